@@ -1,0 +1,24 @@
+"""What the benchmarks share: one thread, one clock and one row format. Import it first."""
+
+import os
+import time
+from collections.abc import Callable
+
+for _name in ("OMP", "MKL", "OPENBLAS", "NUMBA", "TF_NUM_INTRAOP", "TF_NUM_INTEROP"):
+    os.environ[f"{_name}_THREADS" if _name.startswith("TF") else f"{_name}_NUM_THREADS"] = "1"
+
+
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The least CPU time of several calls, after one call to warm up."""
+    work()
+    times = []
+    for _ in range(repeats):
+        started = time.process_time()
+        work()
+        times.append(time.process_time() - started)
+    return min(times)
+
+
+def row(work: str, baseline: str, ours: str, ratio: float) -> None:
+    """Print one row of the results table."""
+    print(f"| {work} | {baseline} | {ours} | {ratio:.1f} |", flush=True)

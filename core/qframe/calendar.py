@@ -1,0 +1,162 @@
+"""Bars, marks and lengths of time.
+
+A bar is a position in the calendar. Each has two marks: `2 * bar` is its open and
+`2 * bar + 1` its close, so marks sort in the order in which things happen.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import AfterValidator
+
+from qframe.arrays import Dates, Ints, ReadOnly
+from qframe.errors import DataError
+
+NEVER = 2**30
+"""A bar or mark later than any real one."""
+TRADING_DAYS = 252
+
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_Position = TypeVar("_Position", int, Ints)
+
+
+def open_of(bar: _Position) -> _Position:
+    """The mark at which a bar opens."""
+    return 2 * bar
+
+
+def close_of(bar: _Position) -> _Position:
+    """The mark at which a bar closes."""
+    return 2 * bar + 1
+
+
+@dataclass(frozen=True)
+class Span:
+    """A length of time. A day is a trading day; weeks and longer follow the wall calendar."""
+
+    count: int
+    unit: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read a span such as "750 days" or "1 quarter"."""
+        units = "bar|day|week|month|quarter|year"
+        found = re.fullmatch(rf"\s*(\d{{1,5}})\s*({units})s?\s*", text.lower())
+        if not found:
+            raise ValueError(
+                'write a number and a unit, such as "250 days" or "1 quarter" '
+                "(bars, days, weeks, months, quarters or years)"
+            )
+        return cls(int(found[1]), found[2])
+
+    @property
+    def in_bars(self) -> bool:
+        """Whether the span is counted on the price data's calendar."""
+        return self.unit in ("bar", "day")
+
+
+def _span_text(text: str) -> str:
+    Span.parse(text)
+    return text
+
+
+SpanText = Annotated[str, AfterValidator(_span_text)]
+"""The type of an option that holds a span."""
+
+
+@dataclass(frozen=True, eq=False)
+class Calendar(ReadOnly):
+    """The dates of the price data, continued past both ends at the same frequency.
+
+    Bars before the data are negative. Daily bars continue on weekdays.
+    """
+
+    dates: Dates
+
+    def __len__(self) -> int:
+        return len(self.dates)
+
+    @cached_property
+    def per_year(self) -> int:
+        """Bars in a year: 252, 52 or 12, or 365 where weekends trade."""
+        gap = np.median(np.diff(self.dates).astype(int)) if len(self) > 1 else 1
+        if gap <= 4:
+            weekends = 1 - np.is_busday(self.dates).mean()
+            return 365 if weekends > 0.25 else TRADING_DAYS
+        if gap <= 10:
+            return 52
+        if 25 <= gap <= 35:
+            return 12
+        raise DataError(
+            f"The prices are typically {gap:.0f} days apart. Use daily, weekly or monthly bars."
+        )
+
+    @property
+    def daily(self) -> bool:
+        """Whether a bar is one day."""
+        return self.per_year >= TRADING_DAYS
+
+    def bars_in(self, trading_days: int) -> float:
+        """How many bars that many trading days make."""
+        return trading_days * min(self.per_year / TRADING_DAYS, 1)
+
+    def bar_of(self, dates: ArrayLike) -> Ints:
+        """The first bar on or after each date."""
+        padded, before = self._padded
+        return np.asarray(np.searchsorted(padded, np.asarray(dates, "datetime64[D]")) - before)
+
+    def last_bar_by(self, dates: ArrayLike) -> Ints:
+        """The last bar on or before each date."""
+        return self.bar_of(np.asarray(dates, "datetime64[D]") + 1) - 1
+
+    def date_of(self, bars: ArrayLike) -> Dates:
+        """The date of each bar."""
+        padded, before = self._padded
+        return np.asarray(padded.take(np.asarray(bars) + before, mode="clip"))
+
+    def shift(self, dates: ArrayLike, span: Span, times: int = 1) -> Dates:
+        """Dates moved by a multiple of a span. A month's last day moves to a month's last day."""
+        days = np.asarray(dates, "datetime64[D]")
+        if span.count * times == 0:
+            return days
+        if span.in_bars:
+            return self.date_of(self.bar_of(days) + self._bars(span) * times)
+        if span.unit == "week":
+            return np.asarray(days + 7 * span.count * times)
+        month = days.astype("datetime64[M]")
+        target = month + _MONTHS[span.unit] * span.count * times
+        same_day = target.astype("datetime64[D]") + (days - month.astype("datetime64[D]"))
+        last_day = (target + 1).astype("datetime64[D]") - 1
+        at_end = (days + 1).astype("datetime64[M]") != month
+        return np.where(at_end, last_day, np.minimum(same_day, last_day))
+
+    def floor(self, dates: ArrayLike, span: Span) -> Dates:
+        """The first day of the week, month, quarter or year that holds each date."""
+        days = np.asarray(dates, "datetime64[D]")
+        if span.in_bars:
+            return days
+        if span.unit == "week":
+            return np.asarray(np.busday_offset(days, 0, roll="backward", weekmask="Mon"))
+        month = days.astype("datetime64[M]")
+        return np.asarray(month - month.astype(int) % _MONTHS[span.unit], "datetime64[D]")
+
+    def _bars(self, span: Span) -> int:
+        return span.count if span.unit == "bar" else max(round(self.bars_in(span.count)), 1)
+
+    @cached_property
+    def _padded(self) -> tuple[Dates, int]:
+        def beyond(edge: Any, steps: Ints) -> Any:
+            if self.per_year == TRADING_DAYS:
+                return np.busday_offset(edge, steps, "backward" if steps[0] > 0 else "forward")
+            if self.per_year == 12:
+                ends = (edge.astype("datetime64[M]") + steps + 1).astype("datetime64[D]") - 1
+                return np.busday_offset(ends, 0, "backward")
+            return edge + steps * (365 // self.per_year)
+
+        steps = np.arange(1, 150 * self.per_year)
+        parts = beyond(self.dates[0], -steps[::-1]), self.dates, beyond(self.dates[-1], steps)
+        return np.concatenate(parts), len(steps)

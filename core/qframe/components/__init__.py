@@ -1,0 +1,1 @@
+"""The six kinds of component, and what the engine promises each."""

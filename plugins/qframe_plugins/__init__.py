@@ -1,0 +1,1 @@
+"""The components that ship with qframe. They use only what third-party plugins can."""

@@ -1,0 +1,1 @@
+"""Cost models: what trading and holding are charged."""

@@ -1,0 +1,1 @@
+"""Labels: what a model learns to forecast."""

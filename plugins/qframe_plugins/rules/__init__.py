@@ -1,0 +1,1 @@
+"""Portfolio rules: from predictions to weights."""

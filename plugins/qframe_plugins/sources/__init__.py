@@ -1,0 +1,1 @@
+"""Data sources: one module for each vendor or kind of file."""
