@@ -44,7 +44,7 @@ class Rows(ReadOnly):
             return picked
         return np.where(bar == self.bar, picked, False if picked.dtype == bool else np.nan)
 
-    def take(self, which: Ints | Bools) -> Self:
+    def take(self, which: Ints | Bools | slice) -> Self:
         """A selection of the rows."""
         arrays: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}
         return replace(self, **{k: v[which] for k, v in arrays.items() if v is not None})
