@@ -53,3 +53,10 @@ def ranges(starts: Ints, stops: Ints) -> Ints:
     joined: Ints = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
     joined += np.arange(len(joined))
     return joined
+
+
+def stable_order(keys: Array) -> Ints:
+    """A stable argsort of whole numbers or dates, in linear time where their range is small."""
+    if len(keys) and int((keys.max() - keys.min()).astype(np.int64)) < 2**16:
+        keys = (keys - keys.min()).astype(np.uint16)  # NumPy sorts 16-bit keys by radix
+    return np.argsort(keys, kind="stable")

@@ -5,7 +5,7 @@ A bar is a position in the calendar. Each has two marks: `2 * bar` is its open a
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Self, TypeVar
 
@@ -72,10 +72,12 @@ SpanText = Annotated[str, AfterValidator(_span_text)]
 class Calendar(ReadOnly):
     """The dates of the price data, continued past both ends at the same frequency.
 
-    Bars before the data are negative. Daily bars continue on weekdays.
+    Bars before the data are negative. Daily bars continue on `upcoming`, then on weekdays.
     """
 
     dates: Dates
+    upcoming: Dates = field(default_factory=lambda: np.array([], "datetime64[D]"))
+    """An exchange's sessions after the last date."""
 
     def __len__(self) -> int:
         return len(self.dates)
@@ -124,7 +126,7 @@ class Calendar(ReadOnly):
         if span.count * times == 0:
             return days
         if span.in_bars:
-            return self.date_of(self.bar_of(days) + self._bars(span) * times)
+            return self.date_of(self.bar_of(days) + self.bars(span) * times)
         if span.unit == "week":
             return np.asarray(days + 7 * span.count * times)
         month = days.astype("datetime64[M]")
@@ -144,7 +146,8 @@ class Calendar(ReadOnly):
         month = days.astype("datetime64[M]")
         return np.asarray(month - month.astype(int) % _MONTHS[span.unit], "datetime64[D]")
 
-    def _bars(self, span: Span) -> int:
+    def bars(self, span: Span) -> int:
+        """The length of a span of bars or trading days."""
         return span.count if span.unit == "bar" else max(round(self.bars_in(span.count)), 1)
 
     @cached_property
@@ -158,5 +161,6 @@ class Calendar(ReadOnly):
             return edge + steps * (365 // self.per_year)
 
         steps = np.arange(1, 150 * self.per_year)
-        parts = beyond(self.dates[0], -steps[::-1]), self.dates, beyond(self.dates[-1], steps)
+        known = np.concatenate([self.dates, self.upcoming])
+        parts = beyond(known[0], -steps[::-1]), known, beyond(known[-1], steps)
         return np.concatenate(parts), len(steps)
