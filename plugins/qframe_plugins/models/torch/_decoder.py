@@ -3,7 +3,11 @@
 import torch
 from torch import Tensor, nn
 
+from qframe_plugins.models.torch._attention import attend
 from qframe_plugins.models.torch._layers import Dense, Dropout, Norm
+
+_SHORT = 64
+"""Up to this many steps, `attend` trains faster on a CPU than Torch's own attention."""
 
 
 def positions(steps: int, size: int) -> Tensor:
@@ -14,6 +18,8 @@ def positions(steps: int, size: int) -> Tensor:
 
 
 class Layer(nn.Module):
+    """`nn.TransformerEncoderLayer` with a causal mask, on members x (steps x batch) x size."""
+
     def __init__(self, size: int, heads: int, feedforward: int, dropout: float) -> None:
         super().__init__()
         self.heads = heads
@@ -23,12 +29,27 @@ class Layer(nn.Module):
         self.dropout = Dropout(dropout)
 
     def forward(self, x: Tensor, steps: int) -> Tensor:
-        parts = self.project(x).view(-1, steps, 3, self.heads, x.shape[2] // self.heads)
-        query, key, value = (part.transpose(1, 2) for part in parts.unbind(2))
-        mixed = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
-        x = self.first_norm(x + self.dropout(self.merge(mixed.transpose(1, 2).reshape(x.shape))))
-        output: Tensor = self.second_norm(x + self.dropout(self.narrow(self.widen(x).relu())))
+        in_lanes = self.training and x.is_cpu and steps <= _SHORT
+        mixed = self._attend_in_lanes(x, steps) if in_lanes else self._attend(x, steps)
+        x = self.first_norm(self.dropout.add(x, self.merge(mixed)))
+        output: Tensor = self.second_norm(self.dropout.add(x, self.narrow(self.widen(x).relu_())))
         return output
+
+    def _attend(self, x: Tensor, steps: int) -> Tensor:
+        members, _, size = x.shape
+        parts = self.project(x).view(members, steps, -1, 3, self.heads, size // self.heads)
+        query, key, value = parts.permute(3, 0, 2, 4, 1, 5).flatten(1, 2)
+        mixed = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        return mixed.unflatten(0, (members, -1)).permute(0, 3, 1, 2, 4).reshape(x.shape)
+
+    def _attend_in_lanes(self, x: Tensor, steps: int) -> Tensor:
+        members, _, size = x.shape
+        # Projecting the transpose puts the batch last for free.
+        parts = torch.baddbmm(self.project.bias.mT, self.project.weight.mT, x.mT)
+        parts = parts.view(members, 3, self.heads, size // self.heads, steps, -1)
+        mixed = attend(*parts.permute(1, 4, 3, 0, 2, 5).flatten(3))
+        mixed = mixed.unflatten(2, (members, self.heads, -1)).permute(2, 3, 1, 0, 4)
+        return mixed.reshape(members, size, -1).mT
 
 
 class CausalTransformer(nn.Module):
@@ -46,9 +67,9 @@ class CausalTransformer(nn.Module):
 
     def forward(self, windows: Tensor) -> Tensor:
         members, batch, steps, _ = windows.shape
-        x = self.embed(windows.flatten(1, 2))
-        x = self.dropout(x + positions(steps, self.size).to(x).repeat(batch, 1))
+        x = self.embed(windows.flatten(1, 2)).view(members, batch, steps, -1)
+        x = self.dropout((x + positions(steps, self.size).to(x)).transpose(1, 2).flatten(1, 2))
         for layer in self.layers:
             x = layer(x, steps)
         output: Tensor = self.output(x)
-        return output.view(members, batch, steps)
+        return output.view(members, steps, batch).mT

@@ -58,9 +58,13 @@ class Dropout(nn.Module):
         self._pool = torch.empty(1, 0)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x * self.mask(x) if self.training and self.rate else x
+        return x * self._mask(x) if self.training and self.rate else x
 
-    def mask(self, x: Tensor) -> Tensor:
+    def add(self, base: Tensor, x: Tensor) -> Tensor:
+        """`base + self(x)` in one pass."""
+        return base.addcmul(x, self._mask(x)) if self.training and self.rate else base + x
+
+    def _mask(self, x: Tensor) -> Tensor:
         """Shaped like `x`: 0 for a dropped unit, and 1 / (1 - rate) for a kept one."""
         size = x.numel() // len(self.seeds)
         if self._pool.shape[1] < size + self._OFFSETS:

@@ -61,15 +61,14 @@ class LifaNet(nn.Module):
         attention, heads, factors = self.attention, self.attention.num_heads, len(pooled)
         slopes = self.slope @ attention.in_proj_weight.T
         levels = nn.functional.linear(self.level, attention.in_proj_weight, attention.in_proj_bias)
-        lines = torch.cat([slopes, levels]).view(2 * factors, 3, heads, -1)
+        lines = torch.stack([slopes, levels], dim=1).view(2 * factors, 3, heads, -1)
         query, key, value = lines.permute(1, 2, 0, 3)
-        products = (query @ key.mT * attention.head_dim**-0.5).view(heads, 2, factors, 2, factors)
-        terms = torch.stack([pooled, torch.ones_like(pooled)])
-        pairs = terms.transpose(0, 1)[:, None, :, None] * terms.transpose(0, 1)[None, :, None]
-        scores = products.permute(2, 4, 0, 1, 3).flatten(3) @ pairs.flatten(2, 3)
-        weights = scores.softmax(1)
+        products = (query @ key.mT * attention.head_dim**-0.5).view(heads, factors, 2, factors, 2)
+        terms = torch.stack([pooled, torch.ones_like(pooled)], dim=1)
+        pairs = terms[:, None, :, None] * terms[None, :, None]
+        weights = (products.permute(1, 3, 0, 2, 4).flatten(3) @ pairs.flatten(2, 3)).softmax(1)
         shares = weights.mean(0).transpose(0, 1)
-        mixed = value.mT @ (shares[:, None] * terms).flatten(1, 2)
+        mixed = value.mT @ (shares[:, :, None] * terms).flatten(1, 2)
         return _linear(attention.out_proj, mixed.flatten(0, 1)), weights.permute(2, 0, 1, 3)
 
 

@@ -32,7 +32,7 @@ def train(model: TorchModel, data: qframe.TrainingSet, seeds: Sequence[int]) -> 
 
     members = Members(model, inputs, seeds)
     optimiser, history = _Adam(members, model), _History(members, model)
-    with _no_denormals():
+    with _fast_cpu():
         for epoch in range(model.epochs):
             members.train()
             total = torch.zeros(len(seeds), device=members.device)
@@ -85,8 +85,11 @@ def _check(model: TorchModel, data: qframe.TrainingSet) -> None:
 
 
 @contextmanager
-def _no_denormals() -> Iterator[None]:
-    """Weight decay drives unused weights towards denormal numbers, on which CPUs crawl."""
+def _fast_cpu() -> Iterator[None]:
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise it hands
+    # them back after every step, and a fifth of the time goes on page faults.
+    np.empty(31 << 20, np.uint8)
+    # Weight decay drives unused weights towards denormal numbers, on which CPUs crawl.
     torch.set_flush_denormal(True)
     try:
         yield
