@@ -14,7 +14,7 @@ A source subclasses `FileSource` and names the columns it needs by role:
     close = panel.spread(table.pop("close"))  # dates x assets; `pop` frees the column
     return Quotes(dates=panel.dates, assets=panel.assets, close=close, notes=panel.notes)
 
-A `Table` also has `numbers`, `text`, `dates`, `frame`, `distinct`, `take`, `refuse`,
+A `Table` also has `numbers`, `text`, `dates`, `frame`, `distinct`, `take`, `lengthen`, `refuse`,
 `refuse_percent`, `notes` and `role in table`. `self.read(roles, other_path, columns)` reads a
 second file by the same rules.
 

@@ -1,6 +1,6 @@
 """Typed columns that remember where each row came from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Self
 
@@ -98,6 +98,32 @@ class Table:
         """The table with one more column, which holds the same text in every row."""
         column = pd.Categorical.from_codes(np.zeros(len(self), np.int8), pd.Index([text]))
         return replace(self, columns={**self.columns, role: column})
+
+    def lengthen(self, assets: Mapping[str, Mapping[str, str]], date: str = "date") -> Self:
+        """A wide table as a long one, with a row for each date and asset that has a number.
+
+        `assets` gives each asset's columns by their new roles: `{"ACME": {"close": "column 1"}}`.
+        """
+        check_panel_size(len(self), len(assets))
+        kept = [
+            np.flatnonzero(np.any([~np.isnan(self.columns[c]) for c in own.values()], axis=0))
+            for own in assets.values()
+        ]
+        codes = np.repeat(np.arange(len(assets), dtype=np.int32), [len(rows) for rows in kept])
+        rows = np.concatenate(kept, dtype=np.int32)
+        columns: dict[str, Any] = {
+            date: self.columns[date][rows],
+            "asset": pd.Categorical.from_codes(codes, pd.Index(list(assets))),
+        }
+        for role in dict.fromkeys(role for own in assets.values() for role in own):
+            parts = [
+                self.columns[own[role]][mine] if role in own else np.full(len(mine), np.nan)
+                for own, mine in zip(assets.values(), kept, strict=True)
+            ]
+            columns[role] = np.concatenate(parts)
+        empty = tuple(name for name, mine in zip(assets, kept, strict=True) if not len(mine))
+        notes = merge_notes([*self.notes, Note("Assets with no values", len(empty), empty)])
+        return replace(self, columns=columns, rows=self.rows[rows], notes=notes)
 
     def where(self, row: int, role: str | None = None) -> str:
         """The file, row and column of a cell, for a message."""

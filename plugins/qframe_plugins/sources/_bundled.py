@@ -1,6 +1,9 @@
-"""What the bundled file sources share: paths into the simulated market."""
+"""What the bundled file sources share: usual headers, and paths into the simulated market."""
 
 from qframe.tables import FileSource
+
+DATE_HEADERS = ("date", "trade date", "timestamp", "datetime", "dates", "day", "time")
+ASSET_HEADERS = ("asset", "ticker", "symbol", "permno", "ts_code", "code", "id", "stock", "name")
 
 _SAMPLE = "sample:"
 
