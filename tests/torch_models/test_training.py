@@ -8,11 +8,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from model_data import alone, explained, planted
 from pydantic import ValidationError
 from torch import nn
 
 import qframe
+from model_data import alone, explained, planted
 from qframe_plugins.models.torch import Decoder, Lifa, Linear, Mlp, TorchLstm, TorchModel
 from qframe_plugins.models.torch._examples import sequences
 

@@ -40,7 +40,7 @@ class Layer(nn.Module):
         parts = self.project(x).view(members, steps, -1, 3, self.heads, size // self.heads)
         query, key, value = parts.permute(3, 0, 2, 4, 1, 5).flatten(1, 2)
         mixed = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
-        return mixed.unflatten(0, (members, -1)).permute(0, 3, 1, 2, 4).reshape(x.shape)
+        return torch.unflatten(mixed, 0, (members, -1)).permute(0, 3, 1, 2, 4).reshape(x.shape)
 
     def _attend_in_lanes(self, x: Tensor, steps: int) -> Tensor:
         members, _, size = x.shape
@@ -48,7 +48,7 @@ class Layer(nn.Module):
         parts = torch.baddbmm(self.project.bias.mT, self.project.weight.mT, x.mT)
         parts = parts.view(members, 3, self.heads, size // self.heads, steps, -1)
         mixed = attend(*parts.permute(1, 4, 3, 0, 2, 5).flatten(3))
-        mixed = mixed.unflatten(2, (members, self.heads, -1)).permute(2, 3, 1, 0, 4)
+        mixed = torch.unflatten(mixed, 2, (members, self.heads, -1)).permute(2, 3, 1, 0, 4)
         return mixed.reshape(members, size, -1).mT
 
 

@@ -1,7 +1,7 @@
 """LIFA-Net, with the batch as the last axis: the other axes are too short to vectorise."""
 
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
@@ -36,7 +36,7 @@ class LifaNet(nn.Module):
         pooled = (self._lag_weights(lags) * lags).sum(0)
         x = torch.cat([lags.flatten(0, 1), pooled, self._attend(pooled)[0]])
         for layer, norm in zip(self.layers, self.norms, strict=True):
-            x = self.dropout(norm((layer.weight @ x)[None])[0].relu())
+            x = self.dropout(norm(_linear(layer, x)[None])[0].relu())
         return _linear(self.output, x)[0]
 
     def mean_attention(self, windows: Tensor) -> tuple[Floats, Floats]:
@@ -72,6 +72,8 @@ class LifaNet(nn.Module):
         return _linear(attention.out_proj, mixed.flatten(0, 1)), weights.permute(2, 0, 1, 3)
 
 
-def _linear(layer: nn.Linear, x: Tensor) -> Tensor:
-    """The layer applied to features x batch."""
+def _linear(layer: Any, x: Tensor) -> Tensor:
+    """An `nn.Linear` applied to features x batch."""
+    if layer.bias is None:
+        return torch.mm(layer.weight, x)
     return torch.addmm(layer.bias[:, None], layer.weight, x)

@@ -57,7 +57,7 @@ class TorchModel(qframe.Model):
         """
 
     def explain(
-        self, network: "nn.Module", windows: "Tensor", names: Sequence[str]
+        self, network: "nn.Module", windows: "Tensor", names: list[str]
     ) -> Sequence[Heatmap]:
         """Heat maps for the report, from a trained network and a sample of its test windows."""
         return ()

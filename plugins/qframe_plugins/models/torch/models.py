@@ -165,7 +165,7 @@ class Lifa(_Heads):
         return LifaNet(features, self)
 
     def explain(
-        self, network: "nn.Module", windows: "Tensor", names: Sequence[str]
+        self, network: "nn.Module", windows: "Tensor", names: list[str]
     ) -> Sequence[Heatmap]:
         lags, factors = network.mean_attention(windows)  # type: ignore[operator]
         return [
