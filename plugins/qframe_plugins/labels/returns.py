@@ -1,0 +1,93 @@
+"""Labels made from the returns that follow a trade."""
+
+import numpy as np
+from pydantic import Field
+
+import qframe
+from qframe import Floats, Labels, Market, Rows
+from qframe.sections import Block, Figure, Section
+
+
+class ForwardReturn(qframe.Label):
+    """The mean one-bar total return over `horizon` bars, from the mark where the trade happens.
+
+    It is missing without a price at both ends. A delisted asset earns its delisting return.
+    """
+
+    name = "forward_return"
+
+    horizon: int = Field(1, ge=1, le=2520)
+    """The number of bars."""
+    overlapping: bool = False
+    """Use a rolling mean moved by one bar, most of which precedes the trade. This reproduces the
+    fit published for LIFA-Net, and is not a forecast."""
+
+    def compute(self, market: Market, rows: Rows) -> Labels:
+        ahead = 1 if self.overlapping else self.horizon
+        total = _sum_of_returns(market, rows, ahead - self.horizon, ahead)
+        return Labels(total / self.horizon, rows.traded + 2 * ahead)
+
+    def report(self, outcome: "qframe.Outcome") -> list[Section]:
+        rows = outcome.predicted_rows
+        if not self.overlapping or not len(rows):
+            return []
+        delay = int(rows.traded[0] - rows.decided[0] + 1) // 2
+        known = max(self.horizon - 1 - delay, 0)
+        part = _sum_of_returns(outcome.market, rows, -known - delay, -delay) / self.horizon
+        label = outcome.predictions["label"]
+        both = label.notna() & np.isfinite(part)
+        r2 = 1 - ((label - part)[both] ** 2).mean() / label[both].var(ddof=0)
+        blocks: list[Block] = [
+            f"{known} of the {self.horizon} returns in each label were already known at the "
+            "decision. Adding those up, with no model, gives the R² below, so a fit near it shows "
+            "no skill. Profit comes from prices after the trade and is not affected.",
+            Figure("known_share", "Share of the label already known", known / self.horizon, ".0%"),
+            Figure("known_r2", "R² of the known returns alone", r2, ".3f"),
+        ]
+        return [Section("overlap", "The label overlaps the inputs", blocks)]
+
+
+class AboveMedian(qframe.Label):
+    """1 when the return after the trade is above the median of that date's universe, else 0.
+
+    A return equal to the median is 0. Source: Fischer and Krauss (2018).
+    """
+
+    name = "above_median"
+    task = "classification"
+
+    horizon: int = Field(1, ge=1, le=2520)
+    """The number of bars over which returns are compounded."""
+
+    def compute(self, market: Market, rows: Rows) -> Labels:
+        if rows.event is not None:
+            raise qframe.StrategyError("it compares assets on one date, not announcements.")
+        known = rows.traded + 2 * self.horizon
+        returns = market.return_between(rows.asset, rows.traded, known)
+        panel = np.full(market.total_return.shape, np.nan)
+        panel[rows.bar, rows.asset] = np.where(rows.eligible, returns, np.nan)
+        priced = (row[~np.isnan(row)] for row in panel)
+        median = np.array([np.median(row) if len(row) else np.nan for row in priced])
+        returns -= median[rows.bar]
+        # Equal returns can differ in their last bits after dividing by different bases.
+        return Labels(np.where(np.isnan(returns), np.float32("nan"), returns > 1e-12), known)
+
+
+def _sum_of_returns(market: Market, rows: Rows, start: int, stop: int) -> Floats:
+    """One-bar returns added up from `start` to `stop` bars after each trade, across any gap."""
+    last = market.value_at(rows.asset, rows.traded + 2 * start)
+    total = last * 0
+    for bars in range(start + 1, stop + 1):
+        value = market.value_at(rows.asset, rows.traded + 2 * bars)
+        priced = value >= 0
+        with np.errstate(invalid="ignore"):
+            np.add(total, value / last - 1, out=total, where=priced & (last > 0))
+        np.copyto(last, value, where=priced)
+        if bars == stop:
+            total[~priced] = np.nan
+    return total
+
+
+@qframe.hookimpl
+def register_labels() -> list[type[qframe.Label]]:
+    return [ForwardReturn, AboveMedian]
