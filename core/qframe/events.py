@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from qframe.arrays import Array, Dates, Floats, Ints, ReadOnly
+from qframe.arrays import Array, Bools, Dates, Floats, Ints, ReadOnly
 from qframe.calendar import Calendar, close_of, open_of
 from qframe.data import Earnings
 
@@ -78,7 +78,10 @@ class Events(ReadOnly):
 
     def cut(self, mark: int) -> Self:
         """Blank what is not yet known at a mark. Dates and estimates stay."""
-        hidden = self.known > mark
+        return self.blank(self.known > mark)
+
+    def blank(self, hidden: Bools) -> Self:
+        """Blank the results of some announcements."""
         return replace(
             self,
             actual=np.where(hidden, np.nan, self.actual),

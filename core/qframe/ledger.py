@@ -9,9 +9,9 @@ import numpy as np
 
 from qframe.arrays import Array, Dates, Floats, Ints, ReadOnly, fill_forward, lag
 from qframe.blame import blame
-from qframe.components.cost import CostModel, Rates
+from qframe.components.cost import TERMS, CostModel, Rates
 from qframe.errors import StrategyError
-from qframe.ledger_kernel import COLUMNS, INCIDENTS, TERMS, keep_books
+from qframe.ledger_kernel import COLUMNS, INCIDENTS, keep_books
 from qframe.market import Market
 from qframe.settings import Trading
 from qframe.targets import Targets

@@ -7,8 +7,7 @@ from qframe.arrays import Array, Floats, Ints
 
 COLUMNS = ("gross", "net", "turnover", "long", "short", "long_profit", "short_profit")
 _GROSS, _NET, _TURNOVER, _LONG, _SHORT, _LONG_PROFIT, _SHORT_PROFIT = range(7)
-TERMS = ("buy", "sell", "impact", "borrow")
-_BUY, _SELL, _IMPACT, _BORROW = range(4)
+_BUY, _SELL, _IMPACT, _BORROW = range(4)  # the order of `cost.TERMS`
 INCIDENTS = ("blocked_entries", "blocked_exits", "delistings", "write_offs")
 _BLOCKED_ENTRY, _BLOCKED_EXIT, _DELISTING, _WRITE_OFF = range(4)
 _OPEN, _CLOSE, _NONE = 0, 1, -1

@@ -56,6 +56,11 @@ class Market(ReadOnly):
         return self.events
 
     @property
+    def last_bar(self) -> int:
+        """The last bar whose close is known."""
+        return min(len(self.calendar), (self.known_until + 1) // 2) - 1
+
+    @property
     def returns(self) -> Floats:
         """Total return since the last priced close; NaN where there is no price."""
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -73,6 +78,16 @@ class Market(ReadOnly):
         """A bars x assets array with its dates and names, for work in pandas."""
         index = pd.DatetimeIndex(self.calendar.dates, name="date")
         return pd.DataFrame(panel, index=index, columns=list(self.assets), copy=False)
+
+    def traded_value(self, window: int) -> Floats:
+        """The mean of close times volume over the priced bars of a trailing window."""
+        value = self.frame(self["close"] * self["volume"])
+        return value.rolling(window, min_periods=1).mean().to_numpy()
+
+    def volatility(self, window: int) -> Floats:
+        """The deviation of `returns` over a trailing window, at least half of it priced."""
+        rolling = self.frame(self.returns).rolling(window, min_periods=max(window // 2, 2))
+        return rolling.std().to_numpy()
 
     def value_at(self, asset: Ints, mark: Ints) -> Floats:
         """`total_return` at each mark. A delisted asset keeps its final value."""

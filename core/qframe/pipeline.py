@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from qframe.audit import refuse_leaks
 from qframe.errors import DataError
 from qframe.fitting.fitter import Compute
 from qframe.ledger import backtest, cost_rates
@@ -20,6 +21,8 @@ def execute(strategy: Strategy, compute: Compute, loaded: Loaded | None = None) 
     progress.stage("Loading data")
     loaded = loaded or load_market(strategy)
     market = loaded.market
+    progress.stage("Checking for look-ahead")
+    refuse_leaks(strategy, market)
     progress.stage("Computing features")
     samples = build_samples(strategy, market)
     plan = make_plan(strategy, market, samples)
@@ -48,6 +51,12 @@ def check_period(market: Market, plan: Plan) -> None:
         raise DataError(
             f"schedule: the traded period from {plan.start} has fewer than two bars of prices."
         )
+    check_benchmark(market, plan)
+
+
+def check_benchmark(market: Market, plan: Plan) -> None:
+    """Refuse a benchmark that does not cover the traded period."""
+    dates = market.calendar.dates[plan.first_bar : plan.last_bar + 1]
     if market.benchmark is not None:
         gaps = dates[np.isnan(market.benchmark[plan.first_bar : plan.last_bar + 1])]
         if len(gaps):

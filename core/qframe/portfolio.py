@@ -14,7 +14,7 @@ from qframe.components.rule import PortfolioRule
 from qframe.errors import StrategyError
 from qframe.market import Market
 from qframe.rows import Rows
-from qframe.samples import MARKS_TO_TRADE, Samples, schedule_dates
+from qframe.samples import MARKS_TO_TRADE, schedule_dates
 from qframe.signals import Signals
 from qframe.sizing import resize, size_measure
 from qframe.strategy import Strategy
@@ -42,7 +42,9 @@ def decide(strategy: Strategy, market: Market, plan: Plan, forecast: Forecast) -
         due = np.isin(bar, bars, kind="table") | (bar < plan.first_bar)
         index, members = index[due], members[due]
     with blame("portfolio", rule):
-        signals = make_signals(rule, market, samples, index, members, plan.start)
+        signals = make_signals(
+            rule, market, samples.rows, samples.labels, index, members, plan.start
+        )
         picks = ask_rule(rule, signals, market)
         picks[(signals.date < plan.start) | (signals.rows.traded < open_of(plan.first_bar))] = 0
         if strategy.per_announcement:
@@ -69,28 +71,29 @@ def rebalancing_bars(rule: PortfolioRule, calendar: Calendar, first: int, last: 
 def make_signals(
     rule: PortfolioRule,
     market: Market,
-    samples: Samples,
+    rows: Rows,
+    labels: Labels,
     index: Ints,
     members: Floats,
     start: np.datetime64,
 ) -> Signals:
-    """Sort the predictions for the samples at `index` into the sections that rules rank within."""
+    """Sort the predictions for the rows at `index` into the sections that rules rank within."""
     order = np.argsort(index, kind="stable")
     group = np.zeros(len(index), np.int32)
     if rule.group:
-        names = market.column(rule.group, samples.rows.asset[index], samples.rows.bar[index])
+        names = market.column(rule.group, rows.asset[index], rows.bar[index])
         group = pd.factorize(names, sort=True)[0].astype(np.int32)
         order = order[stable_order(group[order])]
-    order = order[stable_order(samples.rows.decided[index[order]])]
+    order = order[stable_order(rows.decided[index[order]])]
     index = index[order]
-    rows = samples.rows.take(index)
+    rows = rows.take(index)
     return Signals(
         rows=rows,
         members=members[order],
         date=schedule_dates(market, rows),
         group=group[order],
         start=start,
-        _labels=Labels(samples.labels.values[index], samples.labels.known[index]),
+        _labels=Labels(labels.values[index], labels.known[index]),
     )
 
 

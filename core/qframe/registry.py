@@ -29,6 +29,9 @@ KINDS: dict[str, type[Component]] = {
     "portfolio rule": PortfolioRule,
     "cost model": CostModel,
 }
+SINGLE = {"label": "label", "model": "model", "portfolio": "portfolio rule"}
+LISTED = {"features": "feature", "costs": "cost model"}
+"""The kind of component that each table, or list of tables, of a strategy file holds."""
 _HOOKS = {f"register_{kind.replace(' ', '_')}s": kind for kind in KINDS}
 
 

@@ -15,6 +15,7 @@ from pyarrow import parquet
 from qframe.errors import DataError
 from qframe.folders import FORMAT_VERSION, RECORD, write_csv, write_json, writing
 from qframe.loading import Loaded
+from qframe.sections import Figure
 from qframe.strategy import Strategy
 
 NOT_TRADABLE = "Not tradable: this strategy reads the future."
@@ -40,6 +41,12 @@ class Result:
     """The resolved strategy, data hashes and package versions: the content of `run.json`."""
     folder: Path | None = None
     """Where it is stored, if it is."""
+    headline: tuple[Figure, ...] = field(default=(), repr=False)
+    notices: tuple[str, ...] = ()
+    """What the terminal says about a run that has just finished; a loaded one has neither."""
+    trained: int = 0
+    reused: int = 0
+    """How many fits this call trained, and how many it took from the cache."""
 
     def save(self, folder: str | Path) -> Self:
         """Write a run folder, and return the result with its `folder` set."""

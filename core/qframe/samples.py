@@ -1,6 +1,6 @@
 """Samples: one row for each decision, with its features and its label."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,7 +59,7 @@ def build_samples(strategy: Strategy, market: Market) -> Samples:
                     continue
                 if np.isnan(column).all() and len(strategy.features) == 1:
                     raise DataError(f"{name} has no value for any row. Check its dates and names.")
-                numeric[f"{name}_{number}" if name in numeric else name] = column
+                numeric[column_name(name, number, numeric)] = column
                 scales.append(feature.scale)
     if not numeric:
         raise StrategyError("features: at least one numeric feature is needed.")
@@ -133,6 +133,11 @@ def compute_label(label: Label, market: Market, rows: Rows) -> Labels:
     return Labels(values, one_per_row(np.asarray(given.known, np.int32), rows, "known"))
 
 
+def column_name(name: str, feature: int, taken: Container[str]) -> str:
+    """A column's name, with its feature's number added if an earlier feature has the same."""
+    return f"{name}_{feature}" if name in taken else name
+
+
 def one_per_row(column: Array, rows: Rows, what: str) -> Array:
     """The column, or an error if it does not have one value for each row."""
     if column.shape != (len(rows),):
@@ -145,7 +150,7 @@ def one_per_row(column: Array, rows: Rows, what: str) -> Array:
 
 def _bar_rows(market: Market, at: str) -> dict[str, Ints]:
     priced = np.isfinite(market.total_return)
-    bars = min(len(priced), (market.known_until + 1) // 2)
+    bars = market.last_bar + 1
     first = np.where(priced.any(axis=0), priced.argmax(axis=0), bars)
     stop = np.maximum(np.minimum(market.delisted + 1, bars), first)
     bar = ranges(first, stop).astype(np.int32)

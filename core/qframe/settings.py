@@ -133,3 +133,12 @@ class Tune(Options):
         if size > MAX_GRID:
             raise ValueError(f"the grid has {size:,} combinations; the limit is {MAX_GRID:,}")
         return self
+
+
+SETTINGS: dict[str, type[Options]] = {
+    "schedule": Schedule,
+    "universe": Universe,
+    "trading": Trading,
+    "screen": Screen,
+    "tune": Tune,
+}

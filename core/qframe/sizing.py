@@ -14,9 +14,7 @@ def size_measure(rule: PortfolioRule, market: Market, rows: Rows) -> Floats | No
         return None
     if rule.weighting == "capitalisation":
         return rows.at(market["capitalisation"]).astype(float)
-    window = rule.volatility_window
-    deviation = market.frame(market.returns).rolling(window, min_periods=max(window // 2, 2)).std()
-    at_rows = rows.at(deviation)
+    at_rows = rows.at(market.volatility(rule.volatility_window))
     return 1 / np.where(at_rows > 1e-8, at_rows, np.nan)
 
 

@@ -11,19 +11,9 @@ from pydantic_core import ErrorDetails
 from qframe.components.base import Options
 from qframe.errors import StrategyError, suggest
 from qframe.layers import Key, Layers, dot
-from qframe.registry import Registry
-from qframe.settings import Schedule, Screen, Trading, Tune, Universe
+from qframe.registry import LISTED, SINGLE, Registry
+from qframe.settings import SETTINGS
 from qframe.strategy import Strategy, validate
-
-SETTINGS: dict[str, type[Options]] = {
-    "schedule": Schedule,
-    "universe": Universe,
-    "trading": Trading,
-    "screen": Screen,
-    "tune": Tune,
-}
-SINGLE = {"label": "label", "model": "model", "portfolio": "portfolio rule"}
-LISTED = {"features": "feature", "costs": "cost model"}
 
 
 def load_strategy(

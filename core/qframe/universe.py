@@ -2,15 +2,9 @@
 
 import numpy as np
 
-from qframe.arrays import Bools, Floats
+from qframe.arrays import Bools
 from qframe.market import Market
 from qframe.settings import Universe
-
-
-def traded_value(market: Market, window: int) -> Floats:
-    """The mean of close times volume over the priced bars of a trailing window."""
-    value = market.frame(market["close"] * market["volume"])
-    return value.rolling(window, min_periods=1).mean().to_numpy()
 
 
 def passes_filters(market: Market, universe: Universe) -> Bools:
@@ -22,10 +16,10 @@ def passes_filters(market: Market, universe: Universe) -> Bools:
     if universe.min_price:
         passes &= market["close"] >= universe.min_price
     if universe.min_traded_value:
-        passes &= traded_value(market, universe.window) >= universe.min_traded_value
+        passes &= market.traded_value(universe.window) >= universe.min_traded_value
     if universe.largest:
         by_value = universe.by == "traded_value"
-        size = traded_value(market, universe.window) if by_value else market["capitalisation"]
+        size = market.traded_value(universe.window) if by_value else market["capitalisation"]
         passes &= (
             np.isfinite(size) if market.members is None else market.members & np.isfinite(size)
         )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from qframe.arrays import Floats, Ints, ReadOnly
 from qframe.blame import blame
@@ -34,6 +35,25 @@ class Plan:
     signal: Floats | None
     """Every row's prediction, for a model that fits nothing."""
 
+    def summary(self, validation_share: float) -> pd.DataFrame:
+        """Each fold's dates, its part in the run, and its numbers of rows."""
+        lines = []
+        for fold in sorted([*self.folds, *self.skipped], key=lambda fold: fold.start):
+            split, fitted = self.splitter.split(fold, validation_share), self.signal is None
+            role = "warm-up" if fold.warmup else "traded"
+            lines.append(
+                {
+                    "training from": str(fold.train_start) if fitted else "",
+                    "testing from": str(fold.start),
+                    "to": str(min(fold.stop - 1, self.splitter.last_date)),
+                    "role": f"skipped: {self.skipped[fold]}" if fold in self.skipped else role,
+                    "training rows": len(split.train) * fitted,
+                    "validation rows": len(split.validation),
+                    "test rows": len(split.test),
+                }
+            )
+        return pd.DataFrame(lines)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Forecast(ReadOnly):
@@ -58,7 +78,7 @@ def make_plan(
 ) -> Plan:
     """Lay out the folds for decisions up to the mark `horizon`, by default the last close."""
     calendar, schedule, model = market.calendar, strategy.schedule, strategy.model
-    last_bar = min(len(calendar), (market.known_until + 1) // 2) - 1
+    last_bar = market.last_bar
     if schedule.end:
         last_bar = min(last_bar, calendar.last_bar_by(np.datetime64(schedule.end)).item())
     signal = None

@@ -7,6 +7,8 @@ from qframe.arrays import Floats, ReadOnly
 from qframe.components.base import Component
 from qframe.market import Market
 
+TERMS = ("buy", "sell", "impact", "borrow")
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Rates(ReadOnly):

@@ -41,6 +41,14 @@ class PortfolioRule(Component):
             raise ValueError('rebalance must be at least "1 bar"')
         return self
 
+    @property
+    def memory(self) -> Span | None:
+        """How many whole periods before the current one the rule reads; None for all.
+
+        `qframe predict` fits only the folds that cover them.
+        """
+        return None
+
     @abstractmethod
     def weights(self, signals: Signals, market: Market) -> Floats:
         """One weight for each row, from what was known at its decision; negative is short.

@@ -9,8 +9,8 @@ import numpy as np
 
 from qframe.arrays import Floats, Ints
 from qframe.blame import blame
-from qframe.components.model import Losses, Model
-from qframe.errors import FitError
+from qframe.components.model import Fitted, Losses, Model
+from qframe.errors import FitError, LookAheadError
 from qframe.fitting.blocks import Scaler, gather
 from qframe.inputs import Task, TrainingSet
 from qframe.samples import FeatureTable
@@ -64,8 +64,25 @@ def run_job(
                 "the fit diverged: some predictions are not finite. "
                 "Lower the learning rate, or check the features for extreme values."
             )
+        _check_causal(table, job, scaler, fitted, predictions.reshape(shape))
         heatmaps = tuple(fitted.explain(inputs))
         return fit, Answer(predictions.reshape(shape), tuple(fitted.losses), heatmaps)
+
+
+def _check_causal(
+    table: FeatureTable, job: Job, scaler: Scaler, fitted: Fitted, predictions: Floats
+) -> None:
+    """A fold is predicted in one go, so make sure that its first rows did not use the later ones."""
+    decided = table.decided[job.test]
+    early = decided <= np.quantile(decided, 0.01)
+    (inputs,) = scaler.apply(*gather(table, job.model.lookback, job.test[early]))
+    alone = np.reshape(fitted.predict(inputs), predictions[early].shape)
+    rounding = 0.02 * predictions.std() + 1e-4 * np.abs(predictions).max()
+    if not np.allclose(alone, predictions[early], rtol=0, atol=rounding):
+        raise LookAheadError(
+            "its first predictions change when the later test rows are left out. A prediction may "
+            "use only its own row and `lookback` earlier ones, and must not be random."
+        )
 
 
 def _fit(table: FeatureTable, job: Job, progress: Callable[[float], None]) -> bytes:

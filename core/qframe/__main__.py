@@ -1,0 +1,6 @@
+"""`python -m qframe`."""
+
+from qframe.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="qframe")
