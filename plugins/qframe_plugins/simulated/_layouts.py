@@ -127,9 +127,11 @@ def dsp500list(market: SimulatedMarket) -> bytes:
 
 
 def members(market: SimulatedMarket) -> bytes:
-    company, start, end = _spells(market)
-    end[end == market.dates[-1]] = np.datetime64("NaT")
-    return _csv({"ticker": market.companies.ticker[company], "start_date": start, "end_date": end})
+    return _open_spells(market, "ticker", market.companies.ticker)
+
+
+def datastream_members(market: SimulatedMarket) -> bytes:
+    return _open_spells(market, "dscode", market.companies.datastream_code)
 
 
 def link(market: SimulatedMarket) -> bytes:
@@ -167,7 +169,7 @@ LAYOUTS: Mapping[str, Callable[[SimulatedMarket], bytes]] = {
     f"{layout.__name__}.csv": layout
     for layout in (
         *(ohlcv, index, eps, crsp, crsp_ciz, datastream),
-        *(dsp500list, link, members, signals, sectors, factors),
+        *(dsp500list, link, members, datastream_members, signals, sectors, factors),
     )
 }
 
@@ -184,6 +186,12 @@ def _spells(market: SimulatedMarket) -> tuple[Array, Dates, Dates]:
     change = np.diff(market.members.T.astype(int), axis=1, prepend=0, append=0)
     company, start = np.nonzero(change > 0)
     return company, market.dates[start], market.dates[np.nonzero(change < 0)[1] - 1]
+
+
+def _open_spells(market: SimulatedMarket, header: str, names: Array) -> bytes:
+    company, start, end = _spells(market)
+    end[end == market.dates[-1]] = np.datetime64("NaT")
+    return _csv({header: names[company], "start_date": start, "end_date": end})
 
 
 def _compact(dates: Dates) -> Array:
