@@ -102,15 +102,14 @@ def _worksheet(name: str, opener: Opener, chosen: str | None) -> list[list[objec
         book = CalamineWorkbook.from_filelike(io.BytesIO(_bytes(opener)))
         if chosen and chosen not in book.sheet_names:
             raise DataError(f"{name} has no sheet {chosen!r}. {suggest(chosen, book.sheet_names)}")
-        sheets = [
-            book.get_sheet_by_name(title) for title in ([chosen] if chosen else book.sheet_names)
-        ]
+        titles = [chosen] if chosen else book.sheet_names
+        sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in titles]
     except CalamineError as error:
         raise DataError(f"{name} cannot be read as a workbook: {error}.") from None
     used = [sheet for sheet in sheets if sheet.height]
     if len(used) > 1:
-        titles = listing(repr(sheet.name) for sheet in used)
-        raise DataError(f'{name} has several sheets: {titles}. Choose one with sheet = "NAME".')
+        found = listing(repr(sheet.name) for sheet in used)
+        raise DataError(f'{name} has several sheets: {found}. Choose one with sheet = "NAME".')
     if not used:
         return []
     left = used[0].start[1] if used[0].start else 0

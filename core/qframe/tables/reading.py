@@ -120,7 +120,7 @@ def _without_clutter(table: Table, roles: Mapping[str, Column], faults: list[Fau
         drop |= table.columns[key] == table.origins[0].headers[key]
         footer = _footer(table, key, drop)
         drop[footer] = True
-        examples = tuple(table.where(row) for row in footer[:1])
+        examples = tuple(cell[:60] for cell in table.columns[key][footer].dropna())
         notes.append(Note("Rows of text below the table ignored", len(footer), examples))
     for fault in sorted(faults, key=lambda fault: fault.row):
         if not drop[fault.row]:

@@ -153,7 +153,7 @@ class Table:
         groups = frame.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
         repeats = self._repeats(groups, len(self), keys)
         table = self.take(np.delete(np.arange(len(self)), repeats)) if len(repeats) else self
-        return replace(table, notes=self._notes_with(repeats))
+        return replace(table, notes=self._notes_with(repeats, keys))
 
     def panel(self, date: str = "date", asset: str = "asset") -> Panel:
         """Lay the rows out by date and asset. Exact repeats are counted; conflicts refused."""
@@ -169,7 +169,7 @@ class Table:
         repeats = self._repeats(row, len(dates) * len(assets), (asset, date))
         self.refuse_lookalikes(asset, date)
         days = dates.to_numpy("datetime64[D]")
-        return Panel(days, tuple(assets), row, self._notes_with(repeats))
+        return Panel(days, tuple(assets), row, self._notes_with(repeats, (asset, date)))
 
     def refuse_lookalikes(self, asset: str = "asset", date: str = "date") -> None:
         """Refuse `ACME` beside `acme` or `ACME.`, unless a shared date shows them to be two."""
@@ -209,8 +209,8 @@ class Table:
             "Keep one of them."
         )
 
-    def _notes_with(self, repeats: Ints) -> tuple[Note, ...]:
-        examples = tuple(self.where(row) for row in repeats[:3])
+    def _notes_with(self, repeats: Ints, keys: Sequence[str]) -> tuple[Note, ...]:
+        examples = tuple(", ".join(self._show(row, key) for key in keys) for row in repeats[:3])
         return merge_notes([*self.notes, Note("Duplicate rows dropped", len(repeats), examples)])
 
     def _show(self, row: int, role: str) -> str:
