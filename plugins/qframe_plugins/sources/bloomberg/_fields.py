@@ -30,6 +30,11 @@ ESSENTIAL = {
 MISSING = r"n\.[ds]\.|fld unknown"
 """Data License's markers. Those that start with #N/A are known to every source."""
 
+UNFINISHED = (
+    "the download was unfinished when the file was saved (#N/A Requesting Data...). Refresh the "
+    "sheet, wait for every cell, and save it again."
+)
+
 Roles = dict[str, Column]
 
 
@@ -77,6 +82,11 @@ IBES: Roles = {
     "BEST_EPS_STDDEV": Number("surpstdev", required=False),
 }
 """What differs in I/B/E/S's surprise and actuals files."""
+
+
+def is_unfinished(text: str) -> bool:
+    """Whether it holds what Excel shows while it waits for Bloomberg."""
+    return "#n/a requesting" in text.lower()
 
 
 def lacking(file: str, roles: Iterable[str]) -> str:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from qframe import DataError
 from qframe.tables import Sheet, header_key, is_missing
-from qframe_plugins.sources.bloomberg._fields import KEYS, MISSING
+from qframe_plugins.sources.bloomberg._fields import KEYS, MISSING, UNFINISHED, is_unfinished
 
-SECURITY = re.compile(r"\S.*[ _](equity|index)", re.IGNORECASE)
+SECURITY = re.compile(r"(\S+[ _]\w\w|[^a-z\s]+)[ _](?i:equity|index)")
 
 Rows = Sequence[Sequence[str]]
 Known = Mapping[str, str]
@@ -37,19 +37,27 @@ def rearrange(sheet: Sheet, known: Known) -> list[list[str]] | None:
         if {"field", "value"} <= set(map(header_key, row)):
             return _as_rows(_field_and_value(sheet, at, known))
     counts = [sum(_is_field(cell, known) for cell in row) for row in top]
+    at = counts.index(max(counts))
     # Descriptions such as "Comparable EPS" can stand above the names of the fields.
-    at = max(range(len(top)), key=lambda at: (counts[at], at if at < 12 else -at))
-    if not counts[at] or any(known.get(header_key(cell)) == "asset" for cell in top[at][1:]):
+    at += counts[at + 1 : at + 2] == [counts[at]]
+    corner, *headers = top[at]
+    if not counts[at] or any(known.get(header_key(cell)) == "asset" for cell in headers):
         return None
-    beside = [row for row in (*range(at - 1, -1, -1), at + 1) if row < len(top)]
-    labelled = known.get(header_key(top[at][0])) == "asset"
-    for row in () if labelled else beside:
-        cells = top[row]
+
+    def below(row: int) -> Rows:
+        return list(islice(sheet.rows(), row + 1, None))
+
+    if _is_field(corner, known) and any(map(SECURITY.fullmatch, headers)):
+        fields = ["", *(corner if ticker else "" for ticker in headers)]
+        return _as_rows(_side_by_side(sheet.name, ["", *headers], fields, below(at), known))
+    for row in () if known.get(header_key(corner)) == "asset" else (*range(at)[::-1], at + 1):
+        cells = top[row] if row < len(top) else []
         if row > at:  # There, a ticker heads a column only if it stands under a field's name.
-            cells = [c for c, above in zip(cells, top[at], strict=True) if _is_field(above, known)]
+            cells = [c for c, above in zip(cells, top[at], strict=False) if _is_field(above, known)]
         if any(map(SECURITY.fullmatch, cells)):
-            below = islice(sheet.rows(), max(at, row) + 1, None)
-            return _as_rows(_side_by_side(top[row], top[at], list(below), known))
+            return _as_rows(
+                _side_by_side(sheet.name, top[row], top[at], below(max(at, row)), known)
+            )
     return None
 
 
@@ -62,7 +70,7 @@ def _is_blank(cell: str) -> bool:
 
 
 def _side_by_side(
-    tickers: Sequence[str], headers: Sequence[str], rows: Rows, known: Known
+    file: str, tickers: Sequence[str], headers: Sequence[str], rows: Rows, known: Known
 ) -> Iterator[Cell]:
     """Each field belongs to the nearest ticker and the nearest column of dates on its left."""
     asset, period, dates = "", "period_end", [""] * len(rows)
@@ -73,20 +81,23 @@ def _side_by_side(
         asset = ticker or asset
         if _is_field(header, known):
             for day, value in zip(dates, column, strict=True):
-                if not _is_blank(value) or _is_unfinished(day):
-                    yield Cell(asset, day, period, day)
-                    yield Cell(asset, day, header, value)
+                if is_unfinished(day):
+                    raise DataError(f"{file}, {asset}: {UNFINISHED}")
+                if _is_blank(value):
+                    continue
+                if _is_blank(day) or value == header:
+                    raise DataError(
+                        f"{file}, {asset}, column {header!r}: {value!r} has no date beside it. "
+                        "Put companies side by side, or each in a file of its own."
+                    )
+                yield from (Cell(asset, day, period, day), Cell(asset, day, header, value))
         elif role in KEYS or (header_key(header) in undescribed and any(column)):
             period, dates = header if role else "period_end", column
 
 
-def _is_unfinished(cell: str) -> bool:
-    return cell.startswith("#") and not is_missing(cell)
-
-
 def _field_and_value(sheet: Sheet, at: int, known: Known) -> Iterator[Cell]:
     """xbbg's and pdblp's long frames. A bulk field's cells have a `name` and a `position`."""
-    headers = sheet.top[at]
+    headers = next(islice(sheet.rows(), at, None))
     names = [known.get(key, key) for key in map(header_key, headers)]
     if "asset" not in names:
         raise DataError(
@@ -124,7 +135,8 @@ def _data_license(sheet: Sheet) -> Iterator[Cell]:
         if asset in ("START SECURITY", "END SECURITY"):
             block = value
         elif block is None:
-            yield from (Cell(asset, "", *pair) for pair in zip(fields, row[3:], strict=False))
+            pairs = zip(fields, row[3:], strict=False)
+            yield from (Cell(asset, "", *pair) for pair in pairs if not _is_blank(pair[1]))
         elif day:
             yield from (Cell(asset, day, "period_end", day), Cell(asset, day, block, value))
 

@@ -9,12 +9,20 @@ import pandas as pd
 
 from qframe import DataError, Note
 from qframe.tables import Sheet, Table, Text, header_key
-from qframe_plugins.sources.bloomberg._fields import ESSENTIAL, IBES, KEYS, Roles, lacking
+from qframe_plugins.sources.bloomberg._fields import (
+    ESSENTIAL,
+    IBES,
+    KEYS,
+    UNFINISHED,
+    Roles,
+    is_unfinished,
+    lacking,
+)
 from qframe_plugins.sources.bloomberg._layouts import SECURITY, rearrange
 from qframe_plugins.sources.bloomberg._periods import FISCAL_PERIOD
 from qframe_plugins.sources.bloomberg._sessions import read_time
 
-_UNFINISHED = "#N/A Requesting"
+_KEY_HEADERS = ("asset", "periodend", "date", "dates", "yearperiod")
 
 
 def read_sheet(
@@ -49,9 +57,8 @@ def _read_long(sheet: Sheet, roles: Roles, columns: Mapping[str, str]) -> Table:
     header = sheet.find(roles, columns)
     found = dict(header.roles)
     if found.keys() <= set(KEYS):
-        replace(header, absent={r: h for r, h in header.absent.items() if r in columns}).require(
-            sheet.name
-        )
+        mistyped = {role: name for role, name in header.absent.items() if role in columns}
+        replace(header, absent=mistyped).require(sheet.name)
         raise DataError(lacking(sheet.name, ESSENTIAL))
     if "period_end" in found:
         found.pop("fiscal_period", None)
@@ -88,7 +95,7 @@ def _check(table: Table) -> None:
     table.refuse(np.asarray(table.text("asset").isna()), "asset", "is no ticker. Fill it in.")
     for role, column in table.columns.items():
         if isinstance(column, pd.Categorical) and column.categories.dtype == "str":
-            pending = [cell for cell in column.categories if _UNFINISHED.lower() in cell.lower()]
+            pending = [cell for cell in column.categories if is_unfinished(cell)]
             table.refuse(column.isin(pending), role, "is not a value.")
     if "time" in table:
         times = table.text("time")
@@ -109,13 +116,5 @@ def _explained(message: str, rows: list[list[str]] | None) -> str:
             return ", " + " ".join(rows[int(row[1]) - 1][at] for at in keys).strip()
 
         message = re.sub(r", row (\d+)", name, message, count=1)
-    if _UNFINISHED.lower() in message.lower():
-        where = message.partition(": '#")[0]
-        return (
-            f"{where}: the download was unfinished when the file was saved (#N/A Requesting "
-            "Data...). Refresh the sheet, wait for every cell, and save it again."
-        )
-    return message
-
-
-_KEY_HEADERS = ("asset", "periodend", "date", "dates", "yearperiod")
+    where, _, problem = message.partition(": '")
+    return f"{where}: {UNFINISHED}" if is_unfinished(problem) else message
