@@ -27,7 +27,7 @@ class Table:
     title: str
     frame: pd.DataFrame
     formats: Mapping[str, str] | str = ".3f"
-    """One format for every column, or one for each numeric column by name."""
+    """One format for every column, or one for each numeric column, or row, by name."""
     note: str = ""
 
 

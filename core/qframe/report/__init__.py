@@ -1,13 +1,23 @@
 """The report: a run's sections, as one self-contained page and as `metrics.json`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from qframe.blame import blame
 from qframe.outcome import Outcome
+from qframe.report.conventions import run_section
+from qframe.report.costs import costs_section
+from qframe.report.factors import factor_sections
+from qframe.report.forecast import Predicted, forecast_section
 from qframe.report.metrics import metrics_of
 from qframe.report.page import render
+from qframe.report.quality import quality_section
+from qframe.report.series import has_traded
 from qframe.report.summary import banners_of, summary_section
+from qframe.report.tear_sheet import tear_sheet_section
+from qframe.report.trading import trading_section
+from qframe.report.training import model_sections
+from qframe.report.wording import distinct
 from qframe.sections import Figure, Section
 
 __all__ = ["Report", "build_report", "metrics_of", "render", "sections_of"]
@@ -24,11 +34,28 @@ class Report:
 
 def sections_of(outcome: Outcome) -> list[Section]:
     """The engine's sections and each component's own, the summary first."""
-    sections = [summary_section(outcome)]
+    added: list[Section] = []
     for key, component in outcome.strategy.components().items():
         with blame(key, component):
-            sections += component.report(outcome)
-    return sections
+            added += component.report(outcome)
+    predicted = Predicted.of(outcome)
+    first = [
+        summary_section(outcome),
+        tear_sheet_section(outcome),
+        forecast_section(outcome, predicted),
+        *model_sections(outcome, predicted),
+    ]
+    last = [
+        *([costs_section(outcome)] if has_traded(outcome) else []),
+        trading_section(outcome),
+        *factor_sections(outcome),
+        quality_section(outcome),
+        run_section(outcome),
+    ]
+    # A component's section that takes one of the engine's keys is the one that gets a number.
+    keys = distinct(section.key for section in (*first, *last, *added))[len(first) + len(last) :]
+    added = [replace(section, key=key) for section, key in zip(added, keys, strict=True)]
+    return [*first, *added, *last]
 
 
 def build_report(outcome: Outcome) -> Report:
