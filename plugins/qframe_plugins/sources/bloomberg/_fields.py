@@ -27,8 +27,8 @@ ESSENTIAL = {
     "announced": "announcement dates (ANNOUNCEMENT_DT)",
     "consensus": "consensus estimates (BEST_EPS)",
 }
-MISSING = r"n\.[ds]\.|fld unknown"
-"""Data License's markers. Those that start with #N/A are known to every source."""
+MISSING = r"#n/a(?! requesting).*|n\.[ads]\.|fld unknown|n/?a|nan|null|none|-+"
+"""Excel's markers of no value, Data License's, and those that scripts leave."""
 
 UNFINISHED = (
     "the download was unfinished when the file was saved (#N/A Requesting Data...). Refresh the "
