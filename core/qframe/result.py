@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
+from qframe.components.model import Signal
 from qframe.errors import DataError
 from qframe.folders import FORMAT_VERSION, RECORD, write_csv, write_json, writing
 from qframe.loading import Loaded
@@ -102,6 +103,10 @@ def make_record(kind: str, strategy: Strategy, loaded: Loaded) -> dict[str, Any]
         "kind": kind,
         "tradable": not strategy.oracle,
         "simulated": strategy.simulated,
+        "fitted": not isinstance(strategy.model, Signal),
+        "task": strategy.label.task,
+        "timing": strategy.timing,
+        "bars_per_year": loaded.market.calendar.per_year,
         "strategy": strategy.as_tables(),
         "data_hashes": dict(loaded.hashes),
         "packages": packages,
