@@ -60,8 +60,12 @@ class Result:
         return replace(self, folder=Path(folder))
 
     def _repr_html_(self) -> str:
-        page = html.escape(self.report)
-        return f'<iframe sandbox srcdoc="{page}" width="100%" height="800"></iframe>'
+        return in_notebook(self.report)
+
+
+def in_notebook(page: str) -> str:
+    """A page in a frame of its own, so that its styles stay out of the notebook."""
+    return f'<iframe sandbox srcdoc="{html.escape(page)}" width="100%" height="800"></iframe>'
 
 
 def load_run(folder: str | Path) -> Result:
