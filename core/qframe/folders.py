@@ -2,17 +2,16 @@
 
 import hashlib
 import json
-import shutil
-import uuid
+import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from qframe.drafts import draft_in
 from qframe.errors import QframeError, listing
 
 FORMAT_VERSION = 1
@@ -21,25 +20,37 @@ _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 def fresh_folder(name: str) -> Path:
-    """A path under `runs/` that is not yet taken."""
-    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
-    paths = (Path("runs", f"{stem}-{n}" if n > 1 else stem) for n in count(1))
-    return next(path for path in paths if not path.exists())
+    """A new path under `runs/`. Runs that start in the same second get different ones."""
+    return Path("runs", f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
 
 
 def check_replaceable(folder: Path) -> None:
-    """Refuse a folder that holds anything but qframe's own unchanged output."""
-    if not folder.exists():
-        parent = next(path for path in folder.resolve().parents if path.exists())
+    """Refuse a folder that cannot be written, or holds anything but qframe's unchanged output."""
+    try:
+        target = folder.resolve()
+        if target.exists():
+            _check_ours(folder)
+        parent = next(path for path in target.parents if path.exists())
         if not parent.is_dir():
             raise QframeError(f"Cannot write {folder}: {parent} is a file. Choose another --out.")
-        return
+        with draft_in(parent) as trial:
+            (trial / target.relative_to(parent)).mkdir(parents=True)
+    except OSError as error:
+        raise QframeError(
+            f"Cannot write {folder}: {error.strerror or error}. Choose another --out."
+        ) from error
+
+
+def _check_ours(folder: Path) -> None:
     if not folder.is_dir():
         raise QframeError(f"{folder} is a file. Give --out a folder that is new or empty.")
     if folder.resolve() == Path.cwd():
         raise QframeError("--out cannot be the current folder. Name a new one, such as runs/first.")
+    if folder.resolve().is_mount():
+        raise QframeError(f"{folder} is a mount point. Give --out a new folder inside it.")
     try:
-        ours = dict(json.loads((folder / RECORD).read_bytes())["files"])
+        record = json.loads((folder / RECORD).read_bytes())
+        ours = dict(record["files"]) if "format_version" in record else {}
     except (OSError, ValueError, KeyError, TypeError):
         ours = {}
     foreign = [
@@ -63,26 +74,26 @@ def writing(folder: Path, record: Mapping[str, Any]) -> Iterator[Path]:
     `record` is stored as `run.json`, with the format version and each file's checksum.
     """
     target = folder.resolve()
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
-    retired = draft.with_suffix(".old")
     try:
-        draft.mkdir(parents=True)
-        yield draft
-        files = {path.name: _checksum(path) for path in sorted(draft.iterdir())}
-        write_json(draft / RECORD, {"format_version": FORMAT_VERSION, **record, "files": files})
-        check_replaceable(folder)
-        if target.exists():
-            target.rename(retired)
-        draft.rename(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft_in(target.parent) as private:
+            draft, retired = private / "new", private / "old"
+            draft.mkdir()
+            yield draft
+            files = {path.name: _checksum(path) for path in sorted(draft.iterdir())}
+            write_json(draft / RECORD, {"format_version": FORMAT_VERSION, **record, "files": files})
+            try:
+                if target.exists():
+                    _check_ours(folder)
+                    target.rename(retired)
+                draft.rename(target)
+            finally:
+                if retired.exists() and not target.exists():
+                    retired.rename(target)
     except OSError as error:
         raise QframeError(
             f"Cannot write {folder}: {error.strerror or error}. Fits that were cached are kept."
         ) from error
-    finally:
-        if retired.exists() and not target.exists():
-            retired.rename(target)
-        shutil.rmtree(draft, ignore_errors=True)
-        shutil.rmtree(retired, ignore_errors=True)
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

@@ -2,10 +2,11 @@
 
 import hashlib
 import shutil
-import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from qframe.drafts import draft_in
+from qframe.errors import QframeError
 from qframe.places import cache_folder
 
 
@@ -29,29 +30,31 @@ class Cache:
     def put(self, part: str, key: str, content: bytes) -> None:
         """Store an entry. Runs that share the cache may store the same one at the same time."""
         path = self._path(part, key)
-        partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(hashlib.sha256(content).digest() + content)
-            partial.replace(path)
+            with draft_in(self.folder) as draft:
+                (draft / key).write_bytes(hashlib.sha256(content).digest() + content)
+                (draft / key).replace(path)
         except OSError as error:
             self.failure = error
-        finally:
-            with suppress(OSError):
-                partial.unlink()
 
     def sizes(self) -> dict[str, tuple[int, int]]:
         """The number of files and of bytes in each part."""
-        parts = {
-            part.name: [file.stat().st_size for file in part.rglob("*") if file.is_file()]
-            for part in sorted(self.folder.glob("*/"))
-        }
+        parts: dict[str, list[int]] = {}
+        for file in sorted(self.folder.glob("[!.]*/**/*")):
+            with suppress(OSError):  # another run may be clearing it
+                if file.is_file():
+                    part = file.relative_to(self.folder).parts[0]
+                    parts.setdefault(part, []).append(file.stat().st_size)
         return {name: (len(sizes), sum(sizes)) for name, sizes in parts.items()}
 
     def clear(self) -> None:
         """Remove every entry."""
-        if self.folder.exists():
-            shutil.rmtree(self.folder)
+        try:
+            if self.folder.exists():
+                shutil.rmtree(self.folder)
+        except OSError as error:
+            raise QframeError(f"Cannot clear {self.folder}: {error}") from error
 
     def _path(self, part: str, key: str) -> Path:
         return self.folder / part / key

@@ -3,8 +3,9 @@
 import pickle
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from itertools import islice
 
 import numpy as np
@@ -12,11 +13,12 @@ from loky import cpu_count
 
 from qframe.components.model import Model
 from qframe.digest import digest
+from qframe.errors import StrategyError
 from qframe.fitting.blocks import gather
 from qframe.fitting.cache import Cache
 from qframe.fitting.fingerprint import fingerprint
 from qframe.fitting.job import Answer, Job
-from qframe.fitting.workers import Workers, local_workers
+from qframe.fitting.workers import Spares, Workers, local_workers
 from qframe.folds import Fold, Splitter
 from qframe.progress import Progress
 from qframe.strategy import Strategy
@@ -31,6 +33,17 @@ class Compute:
     scheduler: str | None = None
     """The address of a Dask scheduler to use instead."""
     progress: Progress = field(default_factory=Progress)
+    spares: Spares = field(default_factory=Spares, repr=False)
+    """Runs that share a `Compute` share its worker processes."""
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise StrategyError(f"jobs must be at least 1, not {self.jobs}.")
+        if self.scheduler and not find_spec("distributed"):
+            raise StrategyError(
+                '--scheduler needs Dask, which is missing. Run: pip install ".[dask]" '
+                "in the qframe folder"
+            )
 
 
 def member_seeds(seed: int, fold: Fold, members: int) -> tuple[int, ...]:
@@ -53,10 +66,14 @@ class Fitter:
     def answers(self, requests: Sequence[tuple[Model, Fold]], stage: str) -> list[Answer]:
         """Out-of-sample predictions for each request, in order."""
         self.compute.progress.stage("Looking in the cache")
-        keys = [self._keys(self._job(*request)) for request in requests]
+        keys, sizes = [], []
+        for request in requests:
+            keys.append(self._keys(job := self._job(*request)))
+            sizes.append(len(job.train))
         stored = [self.cache.get("predictions", key) for _, key in keys]
         answers = {i: pickle.loads(content) for i, content in enumerate(stored) if content}
         missing = [i for i in range(len(requests)) if i not in answers]
+        missing.sort(key=lambda i: -sizes[i])  # so that no worker starts a long fit last
         self.reused += len(answers)
 
         def jobs() -> Iterator[tuple[int, Job]]:
@@ -98,30 +115,33 @@ class Fitter:
         fit = digest(self.code, job.model.as_table(), job.seeds, job.task, self.table.scales, rows)
         return fit, digest(fit, gather(self.table, job.model.lookback, job.test))
 
-    def _workers(self, model: Model, jobs: int) -> AbstractContextManager[Workers]:
-        if self.compute.scheduler:
+    @contextmanager
+    def _workers(self, model: Model, jobs: int) -> Iterator[Workers]:
+        compute = self.compute
+        if compute.scheduler:
             from qframe.fitting.cluster import cluster_workers
 
-            return cluster_workers(self.compute.scheduler, self.table, model)
-        size = 1 if model.uses_gpu else min(self.compute.jobs or cpu_count(), jobs)
-        return local_workers(self.table, size)
+            with cluster_workers(compute.scheduler, self.table, model) as workers:
+                yield workers
+            return
+        size = 1 if model.uses_gpu else min(compute.jobs or cpu_count(), jobs)
+        processes = compute.spares.take((model.framework, model.uses_gpu, self.code), size)
+        with local_workers(self.table, processes) as workers:
+            yield workers
+        compute.spares.keep(processes)
 
     def _finish(
         self, workers: Workers, jobs: Iterator[tuple[int, Job]]
     ) -> Iterator[tuple[int, tuple[bytes, Answer]]]:
-        running: dict[Future[tuple[bytes, Answer]], tuple[int, str]] = {}
-        partly: dict[str, float] = {}
+        running: dict[Future[tuple[bytes, Answer]], int] = {}
         finished = 0
         while True:
             for i, job in islice(jobs, max(2 * workers.size - len(running), 0)):
-                running[workers.submit(job)] = i, job.name
+                running[workers.submit(job)] = i
             if not running:
                 return
             done, _ = wait(running, timeout=0.2, return_when=FIRST_COMPLETED)
-            partly |= workers.progress()
             for future in sorted(done, key=lambda future: future.exception() is not None):
-                i, name = running.pop(future)
-                partly.pop(name, None)
-                finished += 1
-                yield i, future.result()
-            self.compute.progress.advance(finished + sum(partly.values()))
+                yield running.pop(future), future.result()  # failures last, to keep the others
+            finished += len(done)
+            self.compute.progress.advance(finished + workers.progress())

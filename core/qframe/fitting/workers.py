@@ -1,33 +1,20 @@
 """The seam between the engine and whatever runs its jobs, and the local processes behind it."""
 
-import os
-import signal
-import threading
-import time
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Future
-from contextlib import contextmanager
-from typing import Any, Protocol
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from queue import SimpleQueue
+from typing import Protocol
 
-from loky import ProcessPoolExecutor
-from loky.backend import get_context
+import cloudpickle
 
 from qframe.errors import FitError
-from qframe.fitting.job import Answer, Job, run_job
+from qframe.fitting.job import Answer, Job
+from qframe.fitting.process import Process, WorkerDied
+from qframe.fitting.service import opened
 from qframe.samples import FeatureTable
 
-_ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS",
-        "TF_NUM_INTRAOP_THREADS",
-        "TF_NUM_INTEROP_THREADS",
-    ),
-    "1",
-)
+RESUME = "Finished fits are kept, so running again resumes."
 
 
 class Workers(Protocol):
@@ -38,77 +25,85 @@ class Workers(Protocol):
     def submit(self, job: Job) -> Future[tuple[bytes, Answer]]:
         """Start a job."""
 
-    def progress(self) -> dict[str, float]:
-        """The share done of jobs that have reported since the last call, by name."""
+    def progress(self) -> float:
+        """The sum of the shares done of the jobs that are running."""
+
+
+def packed(job: Job) -> bytes:
+    """A job as it travels. A class from a plugin file, script or notebook goes with its code."""
+    try:
+        return bytes(cloudpickle.dumps(job))
+    except Exception as error:
+        raise FitError(
+            f"model ({job.model.name}): it cannot be sent to a worker: {error}. "
+            "Open files, connections and locks inside `fit`, not at the top of the module."
+        ) from error
+
+
+class Spares:
+    """Processes kept between batches of jobs, since importing a framework takes seconds."""
+
+    def __init__(self) -> None:
+        self._kind: object = None
+        self._idle: list[Process] = []
+
+    def take(self, kind: object, count: int) -> list[Process]:
+        """Processes that have only ever served this `kind` of job. The others end."""
+        idle, self._idle = self._idle if kind == self._kind else [], []
+        self._kind = kind
+        kept = [process for process in idle if process.alive][:count]
+        return kept + [Process() for _ in range(count - len(kept))]
+
+    def keep(self, processes: list[Process]) -> None:
+        """Take back what `take` gave. They end when this object does."""
+        for process in processes:
+            with suppress(WorkerDied):
+                process.ask("hold", None)
+        self._idle = processes
 
 
 class _LocalWorkers:
-    def __init__(self, table: FeatureTable, size: int) -> None:
-        self.size = size
-        context = get_context("loky")
-        self._news = context.SimpleQueue()
-        self.executor = ProcessPoolExecutor(
-            size,
-            context=context,
-            env=_ONE_THREAD,
-            initializer=_start_worker,
-            initargs=(table, self._news, os.getpid()),
-        )
+    def __init__(self, table: FeatureTable, processes: list[Process]) -> None:
+        self.size = len(processes)
+        self.threads = ThreadPoolExecutor(self.size)
+        self._table = table
+        self._shares: dict[Process, float] = {}
+        self._idle: SimpleQueue[Process] = SimpleQueue()
+        for process in processes:
+            self._idle.put(process)
 
     def submit(self, job: Job) -> Future[tuple[bytes, Answer]]:
-        with _interrupts_held():
-            future: Future[tuple[bytes, Answer]] = self.executor.submit(_work, job)
-        return future
+        return self.threads.submit(self._fit, packed(job), f"{job.name} ({job.model.name})")
 
-    def progress(self) -> dict[str, float]:
-        news = []
-        while not self._news.empty():
-            news.append(self._news.get())
-        return dict(news)
+    def progress(self) -> float:
+        return sum(self._shares.copy().values())
+
+    def _fit(self, job: bytes, name: str) -> tuple[bytes, Answer]:
+        process = self._idle.get()
+        try:
+            if process not in self._shares:
+                opened(process.ask("hold", self._table))
+            reply = process.ask("fit", job, lambda done: self._shares.update({process: done}))
+        except WorkerDied as death:
+            raise FitError(
+                f"model, {name}: {death} If memory ran out, use fewer --jobs. {RESUME}"
+            ) from None
+        finally:
+            self._shares[process] = 0
+            self._idle.put(process)
+        result: tuple[bytes, Answer] = opened(reply)
+        return result
 
 
 @contextmanager
-def local_workers(table: FeatureTable, size: int) -> Iterator[Workers]:
-    """Spawn single-threaded workers, and leave none behind however the block ends."""
-    workers = _LocalWorkers(table, size)
+def local_workers(table: FeatureTable, processes: list[Process]) -> Iterator[Workers]:
+    """Run jobs on these processes, which are killed at once if the block fails."""
+    workers = _LocalWorkers(table, processes)
     try:
         yield workers
-    except BrokenExecutor as error:
-        cause = " ".join(str(error).split())
-        raise FitError(
-            "A worker process died. If memory ran out, use fewer workers with --jobs. "
-            f"Finished fits are kept, so running again resumes.\n{cause}"
-        ) from error
+    except BaseException:
+        for process in processes:
+            process.kill()
+        raise
     finally:
-        workers.executor.shutdown(kill_workers=True)
-
-
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """Workers spawned here inherit the mask, so Ctrl-C reaches only the process that stops them."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-_worker: dict[str, Any] = {}
-
-
-def _start_worker(table: FeatureTable, news: Any, parent: int) -> None:
-    def leave_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _worker.update(table=table, news=news)
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-
-
-def _work(job: Job) -> tuple[bytes, Answer]:
-    return run_job(_worker["table"], job, lambda done: _worker["news"].put((job.name, done)))
+        workers.threads.shutdown(cancel_futures=True)
