@@ -78,6 +78,12 @@ def test_sessions(load, exchange, said, options, session):
     assert load(*lines, **options).events["session"].tolist() == [session]
 
 
+def test_a_name_typed_two_ways_is_one_name(load):
+    later = "a  us equity,2019-06-30,2019-07-26,1,1,ENERGY"
+    events = load(f"{HEADER},BICS_LEVEL_1_SECTOR_NAME", f"{ROW},Energy", later).events
+    assert events.iloc[:, [0, -1]].to_numpy().tolist() == [["A US Equity", "Energy"]] * 2
+
+
 def test_a_time_inside_the_date(load):
     row = ROW.replace("2019-04-26", "2019-04-27T00:30:00Z")
     (event,) = load(HEADER, row, timezone="America/New_York").events.itertuples()

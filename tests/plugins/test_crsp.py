@@ -45,6 +45,12 @@ def test_legacy_prices_codes_and_units(load):
     assert counts(quotes)["Prices with no return after a gap, given 0%"] == 1
 
 
+def test_a_permno_saved_as_a_float_is_the_same_permno(load):
+    assert load("permno,date,ret", "7.0,2010-01-04,0", "7,2010-01-05,0").assets == ("7",)
+    with pytest.raises(qframe.DataError, match=r"row 2.*not a PERMNO"):
+        load("permno,date,ret", '"10,107",2010-01-04,0')
+
+
 def test_minus_one_is_a_real_loss(load):
     quotes = load("permno,date,ret", "1,2010-01-04,0.01", "1,2010-01-05,-1")
     assert_allclose(quotes.returns[:, 0], [0.01, -1])

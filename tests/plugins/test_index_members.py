@@ -47,7 +47,9 @@ def test_those_that_carry_the_last_date_are_current(load):
 def test_a_link_renames_members_and_the_unlinked_keep_their_names(load):
     lines = "permno,start,ending", "1,2001-03-12,", "2,2001-03-12,2005-01-03"
     expected = ["00012A,2001-03-12,", "2,2001-03-12,2005-01-03"]
-    assert load(*lines, link=["dscode,PERMNO", "00012A,1", ",2", "77777B,3"]) == expected
+    assert (
+        load(*lines, link=["dscode,PERMNO", "00012A,1.0", "#N/A,2", ",2", "77777B,3"]) == expected
+    )
     named = {"member": "old", "asset": "new"}
     assert load(*lines, link=["old,isin,new", "1,X,00012A"], link_columns=named) == expected
 
@@ -70,6 +72,7 @@ ONE = ["permno,start,ending", "1,2001-03-12,"]
     [
         (["ticker,start,end", "A,2010-01-06,2001-03-12"], None, "row 2.*before the start"),
         (["ticker,start,end", ",2001-03-12,"], None, "row 2.*names no member"),
+        (["ticker,start,end", "A,2001-03-12,", "Total,,"], None, "row 3.*neither"),
         (["ticker,start", "A,2001-03-12"], None, "no column 'ending'"),
         (
             ["permno,indno,start,end", "1,500,2001-03-12,", "2,502,2001-03-12,"],

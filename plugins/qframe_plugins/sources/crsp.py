@@ -22,6 +22,7 @@ from qframe.tables import (
     stack,
 )
 from qframe_plugins.sources._bundled import BundledSource
+from qframe_plugins.sources._permno import tidy_permnos
 
 _LETTER = r"\.?[A-Z]"
 _CODES = (-44, -55, -66, -77, -88, -99)
@@ -110,6 +111,7 @@ class Crsp(BundledSource):
         if "delisting_return" in roles:  # Its letters tell an active stock from an unknown return.
             roles["written"] = Text(at=roles["delisting_return"].at)
         table = sheet.read(roles, header.row + 1)
+        tidy_permnos(table, "asset")
         notes = [_blank_codes(table, role) for role in ("return", "delisting_return")]
         table = replace(table, notes=merge_notes([*table.notes, *notes]))
         ended = _take_delistings(table, monthly=named.startswith("mth"))

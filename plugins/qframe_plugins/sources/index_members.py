@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pydantic import Field
 
 import qframe
 from qframe.tables import Date, Sheet, Table, TablePath, Text, header_key, merge_notes, stack
 from qframe_plugins.sources._bundled import BundledSource
+from qframe_plugins.sources._permno import tidy_permnos
 
 _STARTS = ("start", "MbrStartDt", "start_date", "from", "date_added", "linkdt", "namedt", "sdate")
 _ENDS = (
@@ -22,7 +24,9 @@ _ROLES = {
     "end": Date(*_ENDS, blanks=True, missing=_OPEN),
     "index_number": Text("INDNO", required=False),
 }
-_LINK_DATES = {
+_NO_MATCH = "#N/A.*"
+_LINK_ROLES = {
+    "asset": Text(required=False, missing=_NO_MATCH),
     "start": Date(*_STARTS, required=False, blanks=True, missing=_OPEN),
     "end": Date(*_ENDS, required=False, blanks=True, missing=_OPEN),
 }
@@ -53,8 +57,12 @@ class IndexMembers(BundledSource):
         table = self.read(_ROLES)
         if "index_number" in table:
             index = table.text("index_number")
-            table.refuse(index.codes != index.codes[0], "index_number", _SECOND_INDEX)
+            other = index.codes != index.codes[0]
+            table.refuse(other, "index_number", "is a second index. Keep the rows of one.")
         table.refuse(table.text("asset").codes < 0, "asset", "names no member. Fill it in.")
+        undated = np.isnat(table.dates("start")) & np.isnat(table.dates("end"))
+        table.refuse(undated, "asset", "has neither a start nor an end. Give one, or remove it.")
+        tidy_permnos(table, "asset")
         spells, current = self._spells(table)
         notes = [*table.notes, current]
         if self.link is not None:
@@ -90,7 +98,7 @@ class IndexMembers(BundledSource):
         return self._spells(table)[0].assign(file=table.origins[0].name)
 
     def _link_table(self, sheet: Sheet, identifier: str) -> Table:
-        roles = {"member": Text(identifier), "asset": Text(required=False), **_LINK_DATES}
+        roles = {"member": Text(identifier, missing=_NO_MATCH), **_LINK_ROLES}
         header = sheet.find(roles, self.link_columns)
         taken = {column.at for column in header.roles.values()}
         others = {at: cell for at, cell in enumerate(header.cells) if header_key(cell)}
@@ -101,11 +109,11 @@ class IndexMembers(BundledSource):
                 "which holds the members' identifier and which that of the prices: "
                 'link_columns = { member = "HEADER", asset = "HEADER" }.'
             )
-        found = {"asset": Text(at=next(iter(others), None))} | header.roles
-        return sheet.read(found, header.row + 1)
-
-
-_SECOND_INDEX = "is a second index. Keep the rows of one."
+        found = {"asset": roles["asset"].placed(next(iter(others), 0))} | header.roles
+        table = sheet.read(found, header.row + 1)
+        for role in "member", "asset":
+            tidy_permnos(table, role)
+        return table
 
 
 def _linked(spells: pd.DataFrame, links: pd.DataFrame) -> tuple[pd.DataFrame, qframe.Note]:

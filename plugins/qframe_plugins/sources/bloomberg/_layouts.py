@@ -31,10 +31,10 @@ class Cell(NamedTuple):
 def rearrange(sheet: Sheet, known: Known) -> list[list[str]] | None:
     """The sheet in the long layout, header first; None if that is how it already is."""
     top = sheet.top
-    if any(row[0] == "START-OF-FIELDS" for row in top):
+    if any(cells[0] == "START-OF-FIELDS" for cells in top):
         return _as_rows(_data_license(sheet))
-    for at, row in enumerate(top):
-        if {"field", "value"} <= set(map(header_key, row)):
+    for at in range(len(top)):
+        if {"field", "value"} <= set(map(header_key, top[at])):
             return _as_rows(_field_and_value(sheet, at, known))
     counts = [sum(_is_field(cell, known) for cell in row) for row in top]
     at = counts.index(max(counts))

@@ -1,11 +1,12 @@
 """Joining files by company and period, and turning year-to-date figures into quarterly ones."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
 from qframe import DataError, Ints, Note, listing
+from qframe.tables import header_key
 
 FISCAL_PERIOD = r"(?i)(\d{4})\W*(Q[1-4]|S[12]|C[1-4]|A)"
 _QUARTERS = {"Q1": 1, "Q2": 2, "Q3": 3, "Q4": 4}
@@ -18,25 +19,37 @@ def join(
     frames: Sequence[pd.DataFrame], categories: Collection[str], cumulative: bool
 ) -> tuple[pd.DataFrame, list[Note]]:
     """One row for each company and period, in that order. Values that disagree are refused."""
-    timeless = [f for f in frames if "period_end" not in f and "fiscal_period" not in f]
-    for frame in timeless:
-        if dated := [c for c in frame if c not in ("asset", "file", *categories)]:
+    for frame in frames:
+        dated = [name for name in frame if name not in ("asset", "file", *categories)]
+        if dated and not {"period_end", "fiscal_period"} & set(dated):
             raise DataError(
                 f"{frame['file'].iloc[0]} does not say which period its {listing(dated, 3)} "
-                "belong to. Add a column of period ends, or name it: columns = { period_end = "
-                '"HEADER" }.'
+                "belong to. Add a column of period ends, or name it: "
+                'columns = { period_end = "HEADER" }.'
             )
-    rows = pd.concat([f for f in frames if not any(f is t for t in timeless)], ignore_index=True)
-    notes = []
+    rows = pd.concat(frames, ignore_index=True)
+    rows["asset"] = _one_spelling(rows["asset"], lambda name: " ".join(name.casefold().split()))
+    for name in rows.columns.intersection(list(categories)):
+        rows[name] = _one_spelling(rows[name], header_key)
+    timeless = rows.filter(["period_end", "fiscal_period"]).isna().all(axis=1)
+    companies = _merged(rows[timeless].filter(["asset", "file", *categories]), ["asset"])
+    rows, notes = rows[~timeless].reset_index(drop=True), []
     if "fiscal_period" in rows:
         rows, left_out = _date_fiscal_periods(rows, _YEAR_TO_DATE if cumulative else _QUARTERS)
         notes.append(Note("Rows for other periods than the quarters, dropped", left_out))
     notes.append(Note("Duplicate rows dropped", int(rows.duplicated().sum())))
     events = _merged(rows.assign(month=_months(rows["period_end"])), ["asset", "month"])
-    if timeless:
-        companies = _merged(pd.concat(timeless, ignore_index=True), ["asset"]).set_index("asset")
-        events = events.combine_first(companies.reindex(events["asset"]).set_axis(events.index))
-    return events, notes
+    lasting = companies.set_index("asset").reindex(events["asset"]).set_axis(events.index)
+    return events.assign(
+        **{str(name): events[name].fillna(c) for name, c in lasting.items()}
+    ), notes
+
+
+def _one_spelling(cells: "pd.Series[str]", key: Callable[[str], str]) -> "pd.Series[str]":
+    """Cells with the same key all take its first spelling."""
+    first: dict[str, str] = {}
+    spellings = {cell: first.setdefault(key(cell), cell) for cell in cells.dropna().unique()}
+    return cells.map(spellings).astype("str")
 
 
 def _months(period_end: "pd.Series[pd.Timestamp]") -> Ints:

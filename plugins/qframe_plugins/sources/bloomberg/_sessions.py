@@ -8,7 +8,7 @@ import pandas as pd
 from qframe import DataError
 from qframe.tables import header_key
 
-_TICKER = re.compile(r"(?P<symbol>\S+)(?:[ _]+(?P<exchange>\w\w))?(?:[ _]+equity)?", re.IGNORECASE)
+_TICKER = re.compile(r"(?P<symbol>\S+)(?:\s+(?P<exchange>\w\w))?(?:\s+equity)?", re.IGNORECASE)
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?", re.IGNORECASE)
 _WORDS = {
     **dict.fromkeys(["befmkt", "bmo", "before", "premarket", "beforemarketopen"], "before"),

@@ -40,7 +40,7 @@ class DatastreamRi(BundledSource):
         notes.append(qframe.Note("Holiday rows dropped", len(holidays), holidays[:5]))
         dates, levels = dates[open_], levels[open_]
         delistings, buried = _bury(dates, series, levels)
-        empty = np.isnan(levels).all(axis=0)
+        empty = np.asarray(np.isnan(levels).all(axis=0))
         notes.append(qframe.Note("Series with no values", int(empty.sum()), (*assets[empty][:5],)))
         return qframe.Quotes(
             dates=dates,
@@ -71,7 +71,8 @@ def _joined(
             column[rows] = np.fmax(values, earlier)
             if one.died or one.asset not in series:
                 series[one.asset] = one
-    notes = [note for part in (*layouts, *tables) for note in part.notes]
+    notes = [note for layout in layouts for note in layout.notes]
+    notes += [note for table in tables for note in table.notes]
     shared = [s.asset for s in series.values() if not s.unique and s.asset.endswith(" #2")]
     notes.append(qframe.Note("Names shared by several series", len(shared), tuple(shared[:5])))
     return dates, list(series.values()), np.column_stack(list(columns.values())), notes
