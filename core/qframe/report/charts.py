@@ -97,22 +97,35 @@ def _lay_out_x(axes: Axes, chart: Chart) -> Floats:
 def _lay_out_y(axes: Axes, chart: Chart) -> None:
     low, high = axes.get_ylim()
     if isinstance(chart, Plot) and chart.style == "log":
-        axes.yaxis.set_major_formatter(lambda value, _: spell(np.expm1(value), _tick(chart, 1)))
+        values = _growth_ticks(low, high)
+        places = np.log1p(values)
     else:
-        axes.yaxis.set_major_formatter(lambda value, _: spell(value, _tick(chart, high - low)))
-    axes.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+        places = values = _ticks(low, high)
+    spec = chart.format
+    if spec.endswith(("%", "f")) and len(values) > 1:
+        step = np.diff(values).min() * (100 if spec.endswith("%") else 1)
+        spec = f",.{max(-math.floor(math.log10(step * 1.01)), 0)}{spec[-1]}"
+    labels = [spell(value, spec) for value in values]
+    axes.set_yticks(places, labels)
     if low < 0 < high:
         axes.axhline(0, color="#8a949e", linewidth=0.7, zorder=1)
-    if max(len(axes.yaxis.get_major_formatter()(edge, 0)) for edge in (low, high)) > 8:
+    if any(len(label) > 8 for label in labels):
         axes.figure.set_layout_engine("tight")  # type: ignore[union-attr]
 
 
-def _tick(chart: Chart, extent: float) -> str:
-    """The chart's format, with as many decimals as it takes to tell the ticks apart."""
-    if not chart.format.endswith(("%", "f")):
-        return chart.format
-    step = extent / 6 * (100 if chart.format.endswith("%") else 1)
-    return f",.{max(-math.floor(math.log10(step * 2)), 0)}{chart.format[-1]}"
+def _ticks(low: float, high: float, steps: Sequence[int] = (1, 2, 5, 10)) -> Floats:
+    ticks = np.asarray(ticker.MaxNLocator(7, steps=steps).tick_values(low, high))
+    return ticks[(ticks >= low) & (ticks <= high)]
+
+
+def _growth_ticks(low: float, high: float) -> Floats:
+    """Round cumulative returns between two logarithms of growth."""
+    if high - low < math.log(4):
+        return _ticks(math.expm1(low), math.expm1(high))
+    base = math.log(2 if high - low < math.log(1000) else 10)
+    powers = _ticks(low / base, high / base)
+    values: Floats = np.expm1(powers[powers % 1 == 0] * base)
+    return values[values > -1]
 
 
 def _lines(axes: Axes, chart: Chart, x: Floats) -> None:

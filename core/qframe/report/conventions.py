@@ -18,7 +18,7 @@ _TIMING = {
     "can quite do. The summary also gives the Sharpe ratio with one bar's delay.",
     "next_open": "Each decision is made at a close and trades at the next open.",
     "next_close": "Each decision is made at a close and trades at the next close.",
-    "before": "Each trade runs from the last close before an announcement to the first close after.",
+    "before": "A trade runs from the last close before an announcement to the first close after.",
     "after": "Each trade runs from the first open after an announcement to the next open.",
 }
 
@@ -51,8 +51,9 @@ def _conventions(outcome: Outcome) -> dict[str, str]:
         benchmark = f"It is {dividend_caveat(outcome, 'benchmark') or 'a total return'}."
     return {
         "Timing": _TIMING[strategy.timing],
-        "Returns": f"Close to close, for every {bar} of the traded period, starting from cash. They "
-        "come from prices after the trade, never from a label. Positions drift between trades.",
+        "Returns": f"Close to close, for every {bar} of the traded period, starting from cash. "
+        "They come from prices after the trade, never from a label. Positions drift between "
+        "trades.",
         "Annualising": f"A year is {per_year} {bar}s. Annual return is compounded. Volatility and "
         f"the Sharpe ratio are scaled by the square root of {per_year}.",
         "Risk-free rate": f"The Sharpe ratio deducts {trading.risk_free:.2%} a year. Cash earns "
@@ -85,9 +86,9 @@ def _folds(outcome: Outcome) -> Table:
     def line(fold: Fold) -> dict[str, str]:
         status = "warm-up, not traded" if fold.warmup else "run"
         return {
-            "Until": str(max(min(fold.stop - np.timedelta64(1, "D"), last), fold.start)),
-            **({"Trained from": str(fold.train_start)} if fitted else {}),
-            "Status": f"skipped: {plan.skipped[fold]}" if fold in plan.skipped else status,
+            "until": str(max(min(fold.stop - np.timedelta64(1, "D"), last), fold.start)),
+            **({"trained_from": str(fold.train_start)} if fitted else {}),
+            "status": f"skipped: {plan.skipped[fold]}" if fold in plan.skipped else status,
         }
 
     folds = sorted([*plan.folds, *plan.skipped], key=lambda fold: fold.start)

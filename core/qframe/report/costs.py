@@ -9,6 +9,7 @@ import pandas as pd
 from qframe.arrays import Floats
 from qframe.ledger import Ledger
 from qframe.outcome import Outcome
+from qframe.report.blocks import Plot
 from qframe.report.series import PERFORMANCE_FORMATS, dated, measure, side_by_side
 from qframe.report.wording import distinct
 from qframe.sections import Block, Chart, Figure, Section, Table
@@ -24,6 +25,7 @@ def costs_section(outcome: Outcome) -> Section:
     """Gross against net, each model's share, the cost curve and capacity."""
     ledger, per_year = outcome.ledger, outcome.market.calendar.per_year
     returns = {"Net": ledger.net, "Gross": ledger.gross}
+    growth = (1 + dated(outcome, returns)).cumprod() - 1
     paid, even = ledger.costs.sum(axis=1), break_even(ledger)
     blocks: list[Block] = [
         Figure("annual_cost", "Cost a year, of equity", paid.mean().item() * per_year, ".2%"),
@@ -35,9 +37,7 @@ def costs_section(outcome: Outcome) -> Section:
     if not outcome.strategy.costs:
         blocks.append("This strategy has no cost model, so trading was free.")
     blocks += [
-        Chart(
-            "Cumulative return, gross and net", (1 + dated(outcome, returns)).cumprod() - 1, ".0%"
-        ),
+        Plot("Cumulative return, gross and net (log scale)", growth, ".0%", style="log"),
         _cost_curve(outcome, even),
         Table(
             "gross_and_net", "Gross and net", side_by_side(outcome, returns), PERFORMANCE_FORMATS
@@ -84,12 +84,12 @@ def _by_model(outcome: Outcome) -> Table:
     annual = pd.Series(ledger.costs.mean(axis=0) * per_year, names)
     frame = pd.DataFrame(
         {
-            "Cost a year": annual,
-            "Bps a round trip": [_in_bps(ledger, paid) for paid in ledger.costs.T],
-            "Share": annual / annual.sum(),
+            "annual_cost": annual,
+            "round_trip_bps": [_in_bps(ledger, paid) for paid in ledger.costs.T],
+            "share": annual / annual.sum(),
         }
     )
-    formats = {"Cost a year": ".2%", "Bps a round trip": ".1f", "Share": ".0%"}
+    formats = {"annual_cost": ".2%", "round_trip_bps": ".1f", "share": ".0%"}
     return Table("by_model", "By cost model", frame, formats)
 
 
@@ -106,7 +106,7 @@ def _capacity(outcome: Outcome) -> list[Table]:
         return (outcome.ledger if multiple == 1 else outcome.replay(rates=scaled)).net
 
     frame = side_by_side(outcome, {f"{capital * m:,.0f}": net_at(m) for m in _MULTIPLES})
-    frame = frame[["Sharpe ratio", "Annual return"]].rename_axis("Capital")
+    frame = frame[["sharpe", "annual_return"]].rename_axis("Capital")
     note = (
         f"The same targets at other sizes. The run assumes {capital:,.0f}, and market impact grows "
         "with the square root of capital."

@@ -31,9 +31,10 @@ def factor_sections(outcome: Outcome) -> list[Section]:
         Figure("alpha_t", "Its t-statistic", float(fit.t[0])),
         Figure("periods", f"Whole {period}s", len(returns), ",d"),
         Figure("coverage", "Of the run covered", coverage, ".0%"),
-        f"Net returns for each whole {period} are regressed on the factors, with Newey-West errors "
-        f"over {counted(fit.lags, 'lag')}. Interest on cash is taken out, and the risk-free rate is "
-        "deducted on net exposure alone, so a balanced long-short portfolio pays none.",
+        f"Net returns by the {period} are regressed on the factors, using whole periods only, with "
+        f"Newey-West errors over {counted(fit.lags, 'lag')}. Interest on cash is taken out, and "
+        "the risk-free rate is deducted on net exposure alone, so a balanced long-short portfolio "
+        "pays none.",
     ]
     if coverage < _SHORT_COVERAGE:
         first, last = (day.date() for day in factors.returns.index[[0, -1]])
@@ -44,9 +45,9 @@ def factor_sections(outcome: Outcome) -> list[Section]:
     if len(returns) < _FEW_FOR_EACH * (len(names) + 1):
         blocks.append(f"These are too few {period}s to trust the t-statistics.")
     table = pd.DataFrame(
-        {"Loading": fit.coefficients[1:], "t": fit.t[1:]}, pd.Index(names, name="Factor")
+        {"loading": fit.coefficients[1:], "t": fit.t[1:]}, pd.Index(names, name="Factor")
     )
-    blocks.append(Table("loadings", "Loadings", table, {"Loading": ".3f", "t": ".2f"}))
+    blocks.append(Table("loadings", "Loadings", table, {"loading": ".3f", "t": ".2f"}))
     return [Section("factors", "Factors", blocks)]
 
 

@@ -87,7 +87,9 @@ def forecast_section(outcome: Outcome, predicted: Predicted) -> Section:
             )
             for fold, part in predicted.by_fold()
         }
-        blocks += [*_fold_blocks(folds), *_against_prices(outcome, predicted, span)]
+        table = _fold_table(folds)
+        blocks += [_over_time(outcome, predicted, correlations, table), table]
+        blocks += _against_prices(outcome, predicted, span)
     return Section("forecast", "Forecast", blocks)
 
 
@@ -150,18 +152,18 @@ def _how_to_read(outcome: Outcome, overall: dict[str, float]) -> str:
     return text
 
 
-def _fold_blocks(folds: dict[str, dict[str, float]]) -> list[Block]:
+def _fold_table(folds: dict[str, dict[str, float]]) -> Table:
     frame = pd.DataFrame.from_dict(folds, orient="index").drop(columns="rank_correlation_t")
-    names = {key: label for key, (label, _) in _SCORES.items()}
-    names |= {"rank_correlation": "Rank correlation", "rows": "Rows"}
-    frame = frame.rename(columns=names)
-    formats = {names[key]: spec for key, (_, spec) in _SCORES.items()}
-    if len(frame) == 1:
-        return [Table("folds", "By fold", frame.rename_axis("Fold from"), formats)]
-    return [
-        Chart("Rank correlation by fold", frame[["Rank correlation"]], ".2f", bars=True),
-        Table("folds", "By fold", frame.rename_axis("Fold from"), formats),
-    ]
+    formats = {key: spec for key, (_, spec) in _SCORES.items()}
+    return Table("folds", "By fold", frame.rename_axis("Fold from"), formats)
+
+
+def _over_time(outcome: Outcome, predicted: Predicted, correlations: Floats, folds: Table) -> Chart:
+    if len(folds.frame) > 1:
+        return Chart("Rank correlation by fold", folds.frame[["rank_correlation"]], bars=True)
+    dates = schedule_dates(outcome.market, predicted.rows.take(run_starts(predicted.group)))
+    years = pd.DataFrame(correlations).groupby(pd.DatetimeIndex(dates).year).mean()
+    return Chart("Rank correlation by year", years, bars=True)
 
 
 def _against_prices(outcome: Outcome, predicted: Predicted, span: int) -> list[Block]:
@@ -188,14 +190,14 @@ def _against_prices(outcome: Outcome, predicted: Predicted, span: int) -> list[B
             for later in [returns_until(rows.traded + 2 * bars)]
         ],
         pd.Index([counted(bars, bar) for bars in horizons], name="Horizon"),
-        ["Rank correlation", "t"],
+        ["rank_correlation", "t"],
     )
     by_quantile = f"The mean return {held}, from prices and before costs. {caveat}"
     by_horizon = f"Of the prediction with the return from the trade to that horizon. {caveat}"
     return [
-        Chart("Return by quantile of prediction", quantiles[["Mean return"]], ".2%", bars=True),
-        Chart("Rank correlation with later returns", decay[["Rank correlation"]], ".3f", bars=True),
-        Table("quantiles", "By quantile", quantiles, {"Mean return": ".3%"}, by_quantile),
+        Chart("Return by quantile of prediction", quantiles[["mean_return"]], ".2%", bars=True),
+        Table("quantiles", "By quantile", quantiles, {"mean_return": ".3%"}, by_quantile),
+        Chart("Rank correlation with later returns", decay[["rank_correlation"]], ".3f", bars=True),
         Table("horizons", "By horizon", decay, {"t": ".1f"}, by_horizon),
     ]
 
@@ -222,5 +224,5 @@ def _by_quantile(prediction: Floats, earned: Floats, group: Ints) -> pd.DataFram
     frame = cells.groupby(level=0).agg({"mean": "mean", "count": "sum"}).reindex(range(_QUANTILES))
     names = ["1 (lowest)", *map(str, range(2, _QUANTILES)), f"{_QUANTILES} (highest)"]
     return pd.DataFrame(
-        {"Mean return": frame["mean"], "Rows": frame["count"].fillna(0).astype(int)}
+        {"mean_return": frame["mean"], "rows": frame["count"].fillna(0).astype(int)}
     ).set_axis(pd.Index(names, name="Quantile"))

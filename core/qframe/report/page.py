@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qframe.report.wording import distinct, name_of, plain, spell
+from qframe.report.wording import distinct, heading, name_of, plain, spell
 from qframe.sections import Block, Chart, Figure, Heatmap, Section, Table
 
 _MOST_LABELLED = 20
@@ -37,7 +37,8 @@ def render(title: str, banners: Sequence[str], sections: Sequence[Section]) -> s
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"spell": spell, "name": name_of, "kind": _kind, "runs": _runs}
+    environment.filters |= {"spell": spell, "name": name_of, "heading": heading}
+    environment.filters |= {"kind": _kind, "runs": _runs}
     return environment.get_template("page.html").render(
         title=title,
         banners=banners,

@@ -41,7 +41,7 @@ def _notes(outcome: Outcome) -> Table:
     frame = pd.DataFrame(
         [(note.count, "; ".join(note.examples[:5])) for _, note in lines],
         pd.Index([f"{source}: {note.what}" for source, note in lines], name="Source and reason"),
-        ["Count", "Examples"],
+        ["count", "examples"],
     )
     return Table("notes", "What was dropped or changed", frame)
 
@@ -52,10 +52,10 @@ def _coverage(outcome: Outcome) -> list[Table]:
         return []
     priced = np.count_nonzero(market.members & market.tradable, axis=1)
     years = pd.Index(pd.DatetimeIndex(market.calendar.dates).year, name="Year")
-    frame = pd.DataFrame({"Members": size, "With prices": priced}, years).groupby("Year").mean()
-    frame["Share"] = frame["With prices"] / frame["Members"]
+    frame = pd.DataFrame({"members": size, "with_prices": priced}, years).groupby("Year").mean()
+    frame["share"] = frame["with_prices"] / frame["members"]
     note = "Means over each year's bars. Members without prices are often the ones that failed."
-    formats = {"Members": ",.0f", "With prices": ",.0f", "Share": ".1%"}
+    formats = {"members": ",.0f", "with_prices": ",.0f", "share": ".1%"}
     return [Table("coverage", "How much of the index has prices", frame, formats, note)]
 
 
@@ -66,9 +66,9 @@ def _suspect_jumps(outcome: Outcome) -> list[Block]:
     period = outcome.plan.first_bar, outcome.plan.first_bar + len(outcome.ledger.dates)
     jumps = _find_jumps(market, np.flatnonzero(np.bincount(targets.asset)), period, fall, rise)
     calm = outcome.replay(market=without_jumps(market, jumps)) if len(jumps) else outcome.ledger
-    jumps["Weight"] = [_weight_during(targets, *jump[:3]) for jump in jumps.itertuples(index=False)]
-    held = jumps[jumps["Weight"] != 0].assign(Effect=lambda held: held["Weight"] * held["Move"])
-    compared = {"As traded": outcome.ledger.net, "Without the jumps": calm.net}
+    jumps["weight"] = [_weight_during(targets, *jump[:3]) for jump in jumps.itertuples(index=False)]
+    held = jumps[jumps["weight"] != 0].assign(effect=lambda held: held["weight"] * held["move"])
+    compared = {"With": outcome.ledger.net, "Without": calm.net}
     definition = (
         f"A suspect jump is a fall of {fall:.0%} or a rise of {rise:.0%} or more in one "
         f"{bar_name(outcome)}, other than a delisting. It may be real, or a split that the data "
@@ -85,10 +85,10 @@ def _suspect_jumps(outcome: Outcome) -> list[Block]:
         ),
     ]
     if len(held):
-        held = held.sort_values("Effect", key=abs, ascending=False, kind="stable").head(_LISTED)
+        held = held.sort_values("effect", key=abs, ascending=False, kind="stable").head(_LISTED)
         dates, names = market.calendar.dates[held["bar"]], [market.assets[a] for a in held["asset"]]
         labels = [f"{name} {date}" for name, date in zip(names, dates, strict=True)]
-        frame = held[["Move", "Weight", "Effect"]].set_axis(pd.Index(labels, name="Asset and date"))
+        frame = held[["move", "weight", "effect"]].set_axis(pd.Index(labels, name="Asset and date"))
         note = "The effect on that bar's return is the move times the target weight."
         blocks.append(Table("held_jumps", "The largest that were held", frame, ".1%", note))
     return blocks
@@ -106,7 +106,7 @@ def _find_jumps(
         move = prices[priced[1:]] / prices[priced[:-1]] - 1
         for i in np.flatnonzero((move <= -fall) | (move >= rise)):
             found.append((asset, first + priced[i], first + priced[i + 1], move[i]))
-    return pd.DataFrame(found, columns=["asset", "since", "bar", "Move"])
+    return pd.DataFrame(found, columns=["asset", "since", "bar", "move"])
 
 
 def without_jumps(market: Market, jumps: pd.DataFrame) -> Market:

@@ -6,17 +6,17 @@ import pandas as pd
 from qframe.arrays import Floats
 from qframe.outcome import Outcome
 from qframe.report.wording import bar_word
-from qframe.stats import performance
+from qframe.stats import newey_west, performance
 
 PERFORMANCE = {
     "sharpe": ("Sharpe ratio", ".2f"),
-    "annual_return": ("Annual return", ".2%"),
-    "annual_volatility": ("Annual volatility", ".2%"),
-    "max_drawdown": ("Max drawdown", ".2%"),
-    "total_return": ("Total return", ".2%"),
+    "annual_return": ("Annual return", ",.2%"),
+    "annual_volatility": ("Annual volatility", ",.2%"),
+    "max_drawdown": ("Max drawdown", ",.2%"),
+    "total_return": ("Total return", ",.2%"),
 }
 """The label and format of each figure that describes a series of returns."""
-PERFORMANCE_FORMATS = dict(PERFORMANCE.values())
+PERFORMANCE_FORMATS = {key: spec for key, (_, spec) in PERFORMANCE.items()}
 
 
 def measure(outcome: Outcome, returns: Floats) -> dict[str, float]:
@@ -28,7 +28,7 @@ def measure(outcome: Outcome, returns: Floats) -> dict[str, float]:
 def side_by_side(outcome: Outcome, series: dict[str, Floats]) -> pd.DataFrame:
     """A row of figures for each named series of returns."""
     figures = pd.DataFrame([measure(outcome, each) for each in series.values()], list(series))
-    return figures[list(PERFORMANCE)].set_axis(list(PERFORMANCE_FORMATS), axis=1)
+    return figures[list(PERFORMANCE)]
 
 
 def dated(outcome: Outcome, columns: dict[str, Floats]) -> pd.DataFrame:
@@ -42,6 +42,12 @@ def benchmark_returns(outcome: Outcome) -> Floats | None:
         return None
     bars = outcome.plan.first_bar + np.arange(len(outcome.ledger.dates))
     return np.nan_to_num(level[bars] / level[np.maximum(bars - 1, 0)] - 1)
+
+
+def against_benchmark(outcome: Outcome) -> tuple[float, float]:
+    """Alpha for a year, and beta: the line through net returns against the benchmark's."""
+    alpha, beta = newey_west(outcome.ledger.net, benchmark_returns(outcome)).coefficients.tolist()
+    return alpha * outcome.market.calendar.per_year, beta
 
 
 def bar_name(outcome: Outcome) -> str:

@@ -3,11 +3,11 @@
 import math
 
 from qframe.outcome import Outcome
-from qframe.report.series import PERFORMANCE, bar_name, benchmark_returns, has_traded, measure
+from qframe.report.series import PERFORMANCE, against_benchmark, bar_name, has_traded, measure
 from qframe.report.wording import counted, spell
 from qframe.result import NOT_TRADABLE
 from qframe.sections import Figure, Section
-from qframe.stats import newey_west, sharpe_interval
+from qframe.stats import sharpe_interval
 
 SIMULATED = "This run uses simulated data. Its figures say nothing about real markets."
 NO_TRADES = "No trades were made: the portfolio stayed in cash throughout."
@@ -48,17 +48,13 @@ def summary_section(outcome: Outcome) -> Section:
         Figure("turnover", f"Turnover a {bar}", ledger.turnover.mean().item(), ".1%"),
     ]
     if outcome.market.benchmark is not None:
-        figures.append(Figure("beta", "Beta to the benchmark", beta(outcome)))
+        figures.append(Figure("beta", "Beta to the benchmark", against_benchmark(outcome)[1]))
+    unit = "trading day" if bar == "day" else bar
     period = (
-        f"From {ledger.dates[0]} to {ledger.dates[-1]}, {counted(len(ledger.dates), bar)}. "
+        f"From {ledger.dates[0]} to {ledger.dates[-1]}, {counted(len(ledger.dates), unit)}. "
         "Figures are after costs unless they say otherwise."
     )
     return Section("summary", "Summary", [*figures, f"{period} {_verdict(low, high)}"])
-
-
-def beta(outcome: Outcome) -> float:
-    """The slope of net returns on the benchmark's."""
-    return float(newey_west(outcome.ledger.net, benchmark_returns(outcome)).coefficients[1])
 
 
 def _verdict(low: float, high: float) -> str:

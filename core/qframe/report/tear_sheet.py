@@ -11,13 +11,13 @@ import pandas as pd
 from qframe.outcome import Outcome
 from qframe.report import series
 from qframe.report.blocks import Plot
-from qframe.report.summary import beta
 from qframe.sections import Block, Chart, Heatmap, Section, Table
 from qframe.stats.serial import varies
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _LEFT_OUT = (
     "All-time (ann.)",  # CAGR again
+    "Expected Yearly",  # and again, with part years counted as whole
     "Recovery Factor",  # has no sign, so that a loss reads as a gain
     "Risk of Ruin",  # zero even for a run that was ruined
     "Risk-Adjusted Return",  # takes any bar for a day
@@ -25,6 +25,8 @@ _LEFT_OUT = (
 )
 _NEED_THE_RATE = ("Prob. Sharpe Ratio", "Smart ", "Sortino", "Omega")
 """quantstats ignores a negative risk-free rate, so these would not match the Sharpe ratio."""
+_STRATEGY_ONLY = ("Smart ", "R^2", "Information Ratio")
+"""Rows whose benchmark cell quantstats fills from the strategy's returns."""
 _TRAILING = {"3M": 3, "6M": 6, "1Y": 12, "3Y (ann.)": 35, "5Y (ann.)": 59, "10Y (ann.)": 119}
 """Rows that quantstats fills even when the run is shorter, with the months that each reads."""
 _RENAMED = {
@@ -84,7 +86,7 @@ def _parsed(text: Any) -> tuple[float | str, str]:
     except ValueError:
         return (text, "") if text[:1].isdigit() else (math.nan, "")
     if text.endswith("%"):
-        return round(number / 100, 4), ".2%"
+        return round(number / 100, 4), ",.2%"
     return number, ".2f" if "." in text else ",.0f"
 
 
@@ -172,7 +174,9 @@ class _Sheet:
                 cells.setdefault(row, {})[column], formats[row] = value, spec
         frame = pd.DataFrame(cells, index=self.returns.columns, dtype=object).T
         names = {row: self._row_name(row) for row in cells}
-        note = "Time in market, value at risk and expected shortfall are measured, not modelled."
+        note = (
+            "Value at risk is the 5% quantile of returns, and expected shortfall the mean below it."
+        )
         if _taken_for_prices(self.returns):
             note += " Other rows are left out: QuantStats would read these returns as prices."
         return Table(
@@ -198,6 +202,8 @@ class _Sheet:
             match_dates=False,
             internal="True",
         )
+        if self.compared:
+            table.loc[table.index.str.startswith(_STRATEGY_ONLY), "Benchmark"] = "-"
         unfit = list(_LEFT_OUT)
         for row, months in _TRAILING.items():
             since = last - pd.DateOffset(months=months)
@@ -215,22 +221,23 @@ class _Sheet:
         rows: dict[str, tuple[float | str, str]] = {
             "Risk-Free Rate": (self.rate, ".2%"),
             "Time in Market": (invested.mean().item() if column == "Strategy" else 1.0, ".1%"),
-            "Cumulative Return": (own["total_return"], ".2%"),
-            "CAGR\N{SMALL PERCENT SIGN}": (own["annual_return"], ".2%"),
+            "Cumulative Return": (own["total_return"], ",.2%"),
+            "CAGR\N{SMALL PERCENT SIGN}": (own["annual_return"], ",.2%"),
             "Sharpe": (own["sharpe"], ".2f"),
             "Max Drawdown": (own["max_drawdown"], ".2%"),
             "Max DD Date": (deepest["valley"], ""),
             "Max DD Period Start": (deepest["start"], ""),
             "Max DD Period End": (deepest["end"], ""),
             "Longest DD Days": (spells["days"].max(), ",.0f"),
-            "Volatility (ann.)": (own["annual_volatility"], ".2%"),
+            "Volatility (ann.)": (own["annual_volatility"], ",.2%"),
             "Daily Value-at-Risk": (own["value_at_risk"], ".2%"),
             "Expected Shortfall (cVaR)": (returns[returns <= own["value_at_risk"]].mean(), ".2%"),
             "Avg. Drawdown": (spells["depth"].mean(), ".2%"),
             "Avg. Drawdown Days": (spells["days"].mean(), ",.0f"),
         }
         if self.compared and column == "Strategy":
-            rows["Beta"] = beta(self.outcome), ".2f"
+            alpha, beta = series.against_benchmark(self.outcome)
+            rows |= {"Beta": (beta, ".2f"), "Alpha": (alpha, ".2%")}
         return rows
 
     def _row_name(self, row: str) -> str:

@@ -54,7 +54,6 @@ def _contributors(outcome: Outcome, key: str, title: str, sign: int) -> Table:
     order = np.argsort(-sign * added, kind="stable")[:_LISTED]
     order = order[sign * added[order] > 0]
     names = pd.Index([outcome.market.assets[asset] for asset in order], name="Asset")
-    frame = pd.DataFrame({"Contribution": added[order]}, names)
-    note = f"Each asset's profit as a share of equity, summed over every {bar_name(outcome)}."
-    note += f" All assets together give {added.sum():.2%} before costs."
+    frame = pd.DataFrame({"contribution": added[order]}, names)
+    note = "Each asset's profit as a share of equity, before costs, summed over the run."
     return Table(key, title, frame, ".2%", note if sign > 0 else "")

@@ -42,7 +42,7 @@ def _loss_blocks(folds: dict[str, Sequence[Losses]], tests: dict[str, float]) ->
     frame = pd.DataFrame.from_dict(
         {start: pd.DataFrame(map(_kept_epoch, members)).mean() for start, members in folds.items()},
         orient="index",
-    ).assign(Test=tests)
+    ).assign(test=tests)
     several = any(len(members) > 1 for members in folds.values())
     note = "Training and validation losses are at the epoch with the lowest validation loss."
     note += " They are means over members; the test loss is the ensemble's." * several
@@ -59,9 +59,9 @@ def _loss_blocks(folds: dict[str, Sequence[Losses]], tests: dict[str, float]) ->
         charts = [
             Chart("Training loss by epoch, for each fold", training, ".4g", note=whose),
             Chart("Validation loss by epoch, for each fold", validation, ".4g", note=whose),
-            Chart("Loss by fold", frame[["Training", "Validation", "Test"]], ".4g"),
+            Chart("Loss by fold", frame.drop(columns="epochs").rename(columns=str.title), ".4g"),
         ]
-    formats = dict.fromkeys(frame.columns, ".4g") | {"Epochs": ".0f"}
+    formats = dict.fromkeys(frame.columns, ".4g") | {"epochs": ".0f"}
     table = Table("losses", "Losses", frame.rename_axis("Fold from"), formats, note)
     return [*(chart for chart in charts if not chart.frame.empty), table]
 
@@ -70,9 +70,9 @@ def _kept_epoch(losses: Losses) -> dict[str, float]:
     train, validation = (pd.Series(each, dtype=float) for each in (losses.train, losses.validation))
     best = validation.idxmin() if validation.count() else len(train) - 1
     return {
-        "Epochs": len(train),
-        "Training": train.get(best, math.nan),
-        "Validation": validation.get(best, math.nan),
+        "epochs": len(train),
+        "training": train.get(best, math.nan),
+        "validation": validation.get(best, math.nan),
     }
 
 
@@ -99,11 +99,13 @@ def _mean_heatmaps(heatmaps: Sequence[Heatmap]) -> list[Heatmap]:
 def _grid(tuning: Tuning) -> Table:
     numbers = pd.RangeIndex(1, len(tuning.choices) + 1, name="Trial")
     frame = pd.DataFrame(tuning.choices, numbers, dtype=object)
-    frame["Loss"], frame["Chosen"] = tuning.losses, numbers == tuning.best + 1
+    frame["development_loss"], frame["chosen"] = tuning.losses, numbers == tuning.best + 1
     period = tuning.development
     note = (
         f"Each trial is scored on the development period, from {period.start} up to {period.stop}, "
         "which ends before anything is traded. The lowest loss is chosen."
     )
-    formats = dict.fromkeys(frame.columns, "g") | {"Loss": ".6g"}
-    return Table("tuning", "Tuning grid", frame.sort_values("Loss", kind="stable"), formats, note)
+    formats = dict.fromkeys(frame.columns, "g") | {"development_loss": ".6g"}
+    return Table(
+        "tuning", "Tuning grid", frame.sort_values("development_loss", kind="stable"), formats, note
+    )

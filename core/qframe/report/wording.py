@@ -11,6 +11,7 @@ import pandas as pd
 
 MISSING = "\N{EN DASH}"
 _LONGEST = 15
+_HEADINGS = {"r2": "R\N{SUPERSCRIPT TWO}", "rmse": "RMSE", "t": "t"}
 
 
 def plain(value: Any) -> bool | int | float | str | None:
@@ -46,6 +47,14 @@ def name_of(label: Any) -> str:
     if isinstance(label, pd.Timestamp | np.datetime64):
         return str(pd.Timestamp(label).date())
     return str(label)
+
+
+def heading(column: Any) -> str:
+    """A table's column in words: `base_rate` in `metrics.json` is "Base rate" on the page."""
+    name = name_of(column)
+    if re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        return _HEADINGS.get(name, name.replace("_", " ").capitalize())
+    return name
 
 
 def distinct(labels: Iterable[Any]) -> list[str]:
