@@ -231,3 +231,11 @@ def test_overfitting_is_a_coin_toss_on_noise_and_nil_with_skill(rng, count):
     mean = np.mean([stats.overfitting_probability(list(noise), parts=8) for noise in noises])
     assert mean == pytest.approx(0.5, abs=0.05)
     assert stats.overfitting_probability([*noises[0], noises[1, 0] + 0.01]) == 0
+
+
+def test_rank_correlation_across_batches_equals_pandas(rng):
+    group = np.repeat(np.arange(60), rng.permutation([*rng.integers(5, 900, 59), 40_000]))
+    a, b = rng.normal(size=(2, len(group)))
+    frame = pd.DataFrame({"a": a.round(1), "b": np.where(b > 2, np.nan, b + a)})
+    expected = [part.corr("spearman").iloc[0, 1] for _, part in frame.groupby(group)]
+    assert stats.rank_correlation_by(frame.a, frame.b, group) == pytest.approx(expected)
