@@ -22,6 +22,12 @@ from qframe.sections import Figure, Section
 
 __all__ = ["Report", "build_report", "metrics_of", "render", "sections_of"]
 
+OWN_KEYS = (
+    *("summary", "tear_sheet", "forecast", "model"),
+    *("costs", "trading", "factors", "data", "run"),
+)
+"""The keys of the engine's own sections."""
+
 
 @dataclass(frozen=True)
 class Report:
@@ -34,10 +40,7 @@ class Report:
 
 def sections_of(outcome: Outcome) -> list[Section]:
     """The engine's sections and each component's own, the summary first."""
-    added: list[Section] = []
-    for key, component in outcome.strategy.components().items():
-        with blame(key, component):
-            added += component.report(outcome)
+    added = added_sections(outcome)
     predicted = Predicted.of(outcome)
     first = [
         summary_section(outcome),
@@ -52,10 +55,17 @@ def sections_of(outcome: Outcome) -> list[Section]:
         quality_section(outcome),
         run_section(outcome),
     ]
-    # A component's section that takes one of the engine's keys is the one that gets a number.
-    keys = distinct(section.key for section in (*first, *last, *added))[len(first) + len(last) :]
-    added = [replace(section, key=key) for section, key in zip(added, keys, strict=True)]
     return [*first, *added, *last]
+
+
+def added_sections(outcome: Outcome) -> list[Section]:
+    """The components' own sections. One whose key is taken gets a number."""
+    added: list[Section] = []
+    for key, component in outcome.strategy.components().items():
+        with blame(key, component):
+            added += component.report(outcome)
+    keys = distinct([*OWN_KEYS, *(section.key for section in added)])[len(OWN_KEYS) :]
+    return [replace(section, key=key) for section, key in zip(added, keys, strict=True)]
 
 
 def build_report(outcome: Outcome) -> Report:

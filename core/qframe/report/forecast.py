@@ -64,8 +64,8 @@ class Predicted:
         return ((self.fold[part.start], part) for part in map(slice, edges, edges[1:]))
 
 
-def forecast_section(outcome: Outcome, predicted: Predicted) -> Section:
-    """Forecast quality overall, by fold, by quantile and by horizon."""
+def forecast_section(outcome: Outcome, predicted: Predicted, *, brief: bool = False) -> Section:
+    """Forecast quality overall and, unless `brief`, by fold, by quantile and by horizon."""
     correlations = rank_correlation_by(predicted.prediction, predicted.label, predicted.group)
     fold_of_group = predicted.fold[run_starts(predicted.group)]
     span = _label_span(outcome)
@@ -80,7 +80,7 @@ def forecast_section(outcome: Outcome, predicted: Predicted) -> Section:
         *(Figure(key, _SCORES[key][0], value, _SCORES[key][1]) for key, value in overall.items()),
         _how_to_read(outcome, overall),
     ]
-    if len(predicted.rows):
+    if len(predicted.rows) and not brief:
         folds = {
             str(outcome.forecast.folds[fold].start): scores(
                 part, correlations[fold_of_group == fold]
