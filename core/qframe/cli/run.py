@@ -28,9 +28,8 @@ def run(
     from qframe.folders import fresh_folder
 
     strategy = shared.read_strategy(file, assignments, plugin_files)
+    out = out or fresh_folder(file.stem)
     result = qframe.run(strategy, out=out, jobs=jobs, scheduler=scheduler)
-    if out is None:
-        result.save(out := fresh_folder(file.stem))
     show_title(strategy)
     dates = result.returns.index
     say(f"Traded {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}")
