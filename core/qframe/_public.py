@@ -3,6 +3,7 @@
 from qframe.api import Checked, check, predict, run
 from qframe.arrays import Array, Bools, Dates, Floats, Ints, fill_forward, lag, ranges, run_starts
 from qframe.calendar import NEVER, Calendar, Span, SpanText, close_of, open_of
+from qframe.comparison import Comparison, compare
 from qframe.components.base import Component, Location, Options
 from qframe.components.cost import CostModel, Rates
 from qframe.components.feature import Feature, Scale
@@ -51,6 +52,7 @@ __all__ = [
     "Bools",
     "Calendar",
     "Checked",
+    "Comparison",
     "Component",
     "CostModel",
     "DataError",
@@ -105,6 +107,7 @@ __all__ = [
     "check",
     "check_panel_size",
     "close_of",
+    "compare",
     "fill_forward",
     "hookimpl",
     "lag",

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from qframe.cli.check import check
+from qframe.cli.compare import compare
 from qframe.cli.housekeeping import cache, init
 from qframe.cli.plugins import plugins
 from qframe.cli.predict import predict
@@ -39,5 +40,5 @@ def main() -> None:
     """
 
 
-for _command in (run, check, predict, plugins, init, cache):
+for _command in (run, compare, check, predict, plugins, init, cache):
     main.add_command(_command)
