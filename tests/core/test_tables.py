@@ -64,6 +64,7 @@ def numbers_of(*cells, **options):
         CLEAN.encode("utf-16"),
         CLEAN.replace("1234.5", "€1234.5").encode("cp1252"),
         CLEAN.replace("1234.5", "£1234.5"),
+        CLEAN.replace("-0.25", "\u22120.25"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", ", "),
         CLEAN.replace("\n", ",\n"),
@@ -117,14 +118,14 @@ def test_any_mix_of_spellings_round_trips(
 
 def test_blocks_join_up_and_rows_keep_their_numbers(load, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 1)
-    days = [date(2000, 1, 1) + timedelta(i) for i in range(3000)]
+    days = [date(2000, 1, 1) + timedelta(i) for i in range(9000)]
     lines = [f'{day},"A\nB",{"C" if i % 7 == 0 else i}' for i, day in enumerate(days)]
     table = load("\n".join(["date,ticker,close", *lines]))
-    expected = [np.nan if i % 7 == 0 else i for i in range(3000)]
+    expected = [np.nan if i % 7 == 0 else i for i in range(9000)]
     np.testing.assert_array_equal(table.numbers("close"), expected)
-    assert counts(table.notes) == {"Cells marked as missing": 429}
-    with pytest.raises(qframe.DataError, match="row 2902, column 'close': 'x2900' is not a number"):
-        load("\n".join(["date,ticker,close", *lines]).replace(",2900", ",x2900"))
+    assert counts(table.notes) == {"Cells marked as missing": 1286}
+    with pytest.raises(qframe.DataError, match="row 8902, column 'close': 'x8900' is not a number"):
+        load("\n".join(["date,ticker,close", *lines]).replace(",8900", ",x8900"))
 
 
 def test_every_container_gives_the_same_rows(load, tmp_path):
@@ -146,11 +147,12 @@ def test_every_container_gives_the_same_rows(load, tmp_path):
 
 def test_a_workbook_of_several_sheets_needs_one_named(tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
-        frame_of(close=[9.0]).to_excel(book, sheet_name="Old")
-        frame_of(close=[1.234]).to_excel(book, sheet_name="New")
-    with pytest.raises(qframe.DataError, match=r"'Old', 'New'.*sheet = "):
+        pd.DataFrame({"Saved on": ["2024-01-05"]}).to_excel(book, sheet_name="Remarks")
+        frame_of(close=[9.0, 9.0]).to_excel(book, sheet_name="Old")
+        frame_of(close=[1.234, 1.234]).to_excel(book, sheet_name="New")
+    with pytest.raises(qframe.DataError, match=r"sheets: 'Old', 'New'.*sheet = "):
         Source(path=tmp_path / "t.xlsx").load()
-    assert Source(path=tmp_path / "t.xlsx", sheet="New").load().numbers("close") == [1.234]
+    assert Source(path=tmp_path / "t.xlsx", sheet="New").load().numbers("close")[0] == 1.234
 
 
 def test_folders_and_globs_stack_and_an_existing_path_is_literal(tmp_path):

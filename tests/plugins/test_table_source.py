@@ -32,7 +32,7 @@ def test_columns_are_numbers_or_text(load):
         max_age="1 month",
         text=("sic",),
     )
-    assert table.values.drop(columns="date").fillna(-1).astype(object).to_dict("list") == {
+    assert table.values.drop(columns="date").astype(object).fillna(-1).to_dict("list") == {
         "asset": ["NA", "007"],
         "Score": [1.5, -1],
         "Region": ["NA", -1],

@@ -34,7 +34,10 @@ class Column:
 
 
 class Text(Column):
-    """Names and codes, kept as written: `NA` and `000001` are text. A blank has no value."""
+    """Names and codes, kept as written: `NA` and `000001` are text.
+
+    Only a blank, or a cell that matches `missing`, has no value.
+    """
 
 
 class Number(Column):
@@ -79,10 +82,11 @@ class Header:
         if not self.absent:
             return self
         role, header = next(iter(self.absent.items()))
+        garbled = "" if "".join(self.cells).isascii() else " If these are garbled, set `encoding`."
         raise DataError(
             f"{file} has no column {listing(map(repr, self.absent.values()))}. If it has another "
             f'header, say which: columns = {{ {role} = "HEADER" }}. '
-            f"{suggest(header, filter(None, self.cells))}"
+            f"{suggest(header, filter(None, self.cells))}{garbled}"
         )
 
 

@@ -5,9 +5,12 @@ from calendar import monthrange
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta, timezone
 from functools import lru_cache
-from typing import get_args
+from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
+import pyarrow as pa
+
+from qframe.arrays import Dates
 from qframe.tables.cells import DateOrder, quote
 
 _MONTHS = (
@@ -53,6 +56,16 @@ class BadDate(ValueError):
 def is_date(cell: str) -> bool:
     """Whether a cell can be read as a date."""
     return any(_parse(cell, order) for order in get_args(DateOrder))
+
+
+def iso_days(cells: Any) -> Dates | None:
+    """An Arrow array of strings as timestamps, if they are all like 2024-01-31."""
+    try:
+        days: Dates = cells.cast(pa.date32()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    known = len(days) and all(is_date(str(edge)) for edge in (days.min(), days.max()))
+    return days.astype("datetime64[s]") if known else None
 
 
 def parse_dates(cells: Sequence[str], order: DateOrder | None) -> list[datetime]:

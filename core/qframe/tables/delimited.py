@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -22,6 +23,7 @@ Opener = Callable[[], IO[bytes]]
 
 _HEAD_BYTES = 2**20
 _BLOCK_CHARACTERS = 2**21
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 _SEPARATORS = "\t;|,"
 
 
@@ -38,13 +40,18 @@ class DelimitedSheet(Sheet):
             encoding = spelling.encoding or _encoding(name, stream.read(_HEAD_BYTES))
         sheet = cls(name, stem, replace(spelling, encoding=encoding), opener)
         with sheet._text() as text:
-            separator = spelling.separator or _separator(list(islice(text, TOP_ROWS)))
+            lines = list(islice(text, TOP_ROWS))
+            separator = spelling.separator or _separator(lines)
+        if lines and "\0" in lines[0]:
+            raise _unknown_encoding(name)
         return replace(sheet, spelling=replace(sheet.spelling, separator=separator))
 
     def rows(self) -> Iterator[list[str]]:
         with self._text() as text:
             for row in self._split(text):
-                yield [clean(cell) for cell in row]
+                joined = "".join(row)
+                plain = joined.isascii() and '"' not in joined and "\0" not in joined
+                yield list(map(str.strip if plain else clean, row))
 
     def batches(self, places: Sequence[int], start: int, stop: int | None) -> Iterator[Batch]:
         with self._text() as text:
@@ -58,7 +65,7 @@ class DelimitedSheet(Sheet):
                 yield _uneven(rows, places, least, most)
                 return
             # A wide file needs longer blocks, or the cost of each column would dominate.
-            for block in _blocks(text, min(max(_BLOCK_CHARACTERS, 4096 * len(places)), 2**26)):
+            for block in _blocks(text, min(max(_BLOCK_CHARACTERS, 2**14 * len(places)), 2**26)):
                 yield self._even(block, places, least, most) or _uneven(
                     list(self._split(io.StringIO(block))), places, least, most
                 )
@@ -129,10 +136,11 @@ def _encoding(name: str, head: bytes) -> str:
 
     if len(head) == _HEAD_BYTES:
         head = head.rstrip(bytes(range(128, 256)))  # The last character may have been cut.
-    match = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
+    # The library's own ranking can put Windows-1252 above valid UTF-8.
+    matches = from_bytes(head, threshold=math.inf, cp_isolation=_ENCODINGS, enable_fallback=False)
+    if not matches:
         raise _unknown_encoding(name)
-    return match.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def _separator(lines: Sequence[str]) -> str:

@@ -4,7 +4,7 @@ import glob
 import gzip
 import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Any, cast
@@ -12,10 +12,11 @@ from typing import IO, Any, cast
 import pyarrow as pa
 
 from qframe.errors import DataError, listing, suggest
-from qframe.tables.cells import Spelling
+from qframe.tables.cells import Spelling, as_text
+from qframe.tables.dates import is_date
 from qframe.tables.delimited import DelimitedSheet, Opener
 from qframe.tables.frames import ParquetSheet
-from qframe.tables.sheet import CellSheet, Sheet
+from qframe.tables.sheet import TOP_ROWS, CellSheet, Sheet
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
@@ -95,6 +96,11 @@ def _gunzip(opener: Opener) -> IO[bytes]:
     return cast(IO[bytes], stream)
 
 
+def _has_dates(rows: Sequence[Sequence[object]]) -> bool:
+    """Tells a sheet of data from one of remarks, which has one date at most."""
+    return sum(is_date(as_text(cell)) for row in rows for cell in row[:20]) > 1
+
+
 def _worksheet(name: str, opener: Opener, chosen: str | None) -> list[list[object]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -107,6 +113,8 @@ def _worksheet(name: str, opener: Opener, chosen: str | None) -> list[list[objec
     except CalamineError as error:
         raise DataError(f"{name} cannot be read as a workbook: {error}.") from None
     used = [sheet for sheet in sheets if sheet.height]
+    if len(used) > 1:
+        used = [sheet for sheet in used if _has_dates(sheet.to_python(nrows=TOP_ROWS))] or used
     if len(used) > 1:
         found = listing(repr(sheet.name) for sheet in used)
         raise DataError(f'{name} has several sheets: {found}. Choose one with sheet = "NAME".')

@@ -1,5 +1,6 @@
 """Batches of cells to a typed table: blank rows and footers go, and anything else must parse."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -8,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from qframe.arrays import Bools, Ints
 from qframe.data import Note
 from qframe.errors import DataError
 from qframe.tables.cells import Batch, Fault, Spelling, as_text, clean, is_missing, quote
 from qframe.tables.columns import Column, Date, Number
-from qframe.tables.dates import BadDate, clock_times, is_date, parse_dates, whole_days
+from qframe.tables.dates import BadDate, clock_times, is_date, iso_days, parse_dates, whole_days
 from qframe.tables.numbers import NumberReader, decimal_mark, first_unsettled, is_text
 from qframe.tables.table import Origin, Table, merge_notes
 
@@ -48,25 +50,25 @@ class _TextReader:
     """Collects one column as codes into its distinct spellings."""
 
     def __init__(self) -> None:
-        self._spellings: dict[str, int] = {"": -1}
-        self._known: dict[Any, int] = {None: -1}
+        self._known = pa.array([], pa.string())
         self._codes = bytearray()
 
     def add(self, cells: Any) -> None:
         encoded = cells.dictionary_encode(null_encoding="encode")
-        values, known = encoded.dictionary.to_pylist(), self._known
-        codes = [known[value] if value in known else self._learn(value) for value in values]
-        self._codes += memoryview(np.array(codes, np.int32)[encoded.indices.to_numpy()])
+        spellings = _as_strings(encoded.dictionary).fill_null("")
+        joined = pa.concat_arrays([self._known, spellings]).dictionary_encode()
+        codes = joined.indices[len(self._known) :].take(encoded.indices)
+        self._known = joined.dictionary
+        self._codes += memoryview(codes.to_numpy())
 
     def finish(self) -> Any:
-        spellings = pd.Index(list(self._spellings)[1:], dtype="str")
+        cells = self._known
+        if pc.any(pc.match_substring_regex(cells, r'^\s|[\s"]$|[^ -~]')).as_py():
+            cells = pa.array([clean(cell) for cell in cells.to_pylist()], pa.string())
+        filled = pc.not_equal(cells, "")
+        meanings = pd.Index(pd.array(cells.filter(filled), dtype="str"))
         codes = np.frombuffer(self._codes, np.int32)
-        return pd.Categorical.from_codes(codes, spellings, validate=False)
-
-    def _learn(self, value: Any) -> int:
-        text = clean(value) if isinstance(value, str) else as_text(value)
-        self._known[value] = self._spellings.setdefault(text, len(self._spellings) - 1)
-        return self._known[value]
+        return _recode(codes, filled.to_numpy(zero_copy_only=False), meanings)
 
 
 def _collect(
@@ -96,14 +98,19 @@ def _collect(
     for role, reader in numbers.items():
         faults += [replace(fault, role=role) for fault in reader.faults]
         markers.update(reader.markers)
-    pa.default_memory_pool().release_unused()
+    if done > 10**6:
+        pa.default_memory_pool().release_unused()
     return columns, faults, markers
 
 
 def _numeric_or_text(cells: Any) -> Any:
     kinds = pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_boolean
-    if is_text(cells) or any(kind(cells.type) for kind in kinds):
-        return cells
+    return cells if any(kind(cells.type) for kind in kinds) else _as_strings(cells)
+
+
+def _as_strings(cells: Any) -> Any:
+    if is_text(cells):
+        return cells.cast(pa.string())
     return pa.array([as_text(value) for value in cells.to_pylist()], pa.string())
 
 
@@ -155,15 +162,17 @@ def _footer(table: Table, key: str, blank: Bools) -> list[int]:
 def _in_use(column: Any) -> Any:
     used = np.zeros(len(column.categories) + 1, bool)
     used[column.codes] = True
-    return _recode(column, used[:-1], column.categories[used[:-1]])
+    return _recode(column.codes, used[:-1], column.categories[used[:-1]])
 
 
-def _recode(column: Any, kept: Bools, meanings: Any) -> Any:
+def _recode(old: Ints, kept: Bools, meanings: Any) -> Any:
     """Give the `kept` categories new meanings, which may coincide, and blank the others."""
+    if kept.all() and meanings.is_unique:
+        return pd.Categorical.from_codes(old, meanings, validate=False)
     new, categories = pd.factorize(meanings)
     codes: Ints = np.full(len(kept) + 1, -1, np.int32)
     codes[:-1][kept] = new
-    return pd.Categorical.from_codes(codes[column.codes], categories, validate=False)
+    return pd.Categorical.from_codes(codes[old], categories, validate=False)
 
 
 def _interpret(table: Table, role: str, column: Column, spelling: Spelling) -> tuple[Any, Note]:
@@ -171,6 +180,10 @@ def _interpret(table: Table, role: str, column: Column, spelling: Spelling) -> t
     raw = table.columns[role]
     if not isinstance(column, Date) and not column.missing:
         return raw, _marker_note({})
+    if isinstance(column, Date) and not column.missing:
+        days = iso_days(pa.array(raw.categories))
+        if days is not None and (column.blanks or raw.codes.min() >= 0):
+            return raw.rename_categories(pd.DatetimeIndex(days)), _marker_note({})
     cells = raw.categories.tolist()
     kept = np.array([not _is_marker(cell, column) for cell in cells], bool)
     note = _marker_note({})
@@ -186,11 +199,13 @@ def _interpret(table: Table, role: str, column: Column, spelling: Spelling) -> t
         except BadDate as error:
             row = int(np.argmax(raw == meanings[error.index]))
             raise DataError(f"{table.where(row, role)}: {error}") from None
-    return _recode(raw, kept, meanings), note
+    return _recode(raw.codes, kept, meanings), note
 
 
 def _is_marker(cell: str, column: Column) -> bool:
-    if isinstance(column, Date) and column.blanks and _OPEN_END in cell:
+    if not isinstance(column, Date):
+        return bool(re.fullmatch(column.missing or "", cell, re.IGNORECASE))
+    if column.blanks and _OPEN_END in cell:
         return is_date(cell.replace(_OPEN_END, "2000", 1)) and not is_date(cell)
     return is_missing(cell, column.missing)
 

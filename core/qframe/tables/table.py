@@ -149,8 +149,11 @@ class Table:
 
     def distinct(self, *keys: str) -> Self:
         """One row for each value of the `keys`. Exact repeats are counted; conflicts refused."""
-        frame = pd.DataFrame({key: self.columns[key] for key in keys})
-        groups = frame.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
+        groups = np.zeros(len(self), np.int64)
+        for key in keys:
+            column = self.columns[key]
+            codes = column.codes if isinstance(column, pd.Categorical) else pd.factorize(column)[0]
+            groups = pd.factorize(groups * (int(codes.max(initial=0)) + 2) + codes)[0]
         repeats = self._repeats(groups, len(self), keys)
         table = self.take(np.delete(np.arange(len(self)), repeats)) if len(repeats) else self
         return replace(table, notes=self._notes_with(repeats, keys))
@@ -176,6 +179,8 @@ class Table:
         names, days = self.columns[asset], self.columns[date].codes
         seen: dict[str, int] = {}
         for code, name in enumerate(names.categories.tolist()):
+            if not name.replace("\xa0", " ").isprintable():
+                self.refuse(names.codes == code, asset, "has a control character. Remove it.")
             other = seen.setdefault(header_key(name) + "." * ("." in name[:-1]), code)
             if other != code:
                 ours, theirs = names.codes == code, names.codes == other

@@ -53,7 +53,11 @@ def read_prices(sheet: Sheet, columns: Mapping[str, str]) -> Table:
         ticker = _FILE_ENDING.sub("", sheet.stem, count=1) or sheet.stem
         return one_row_a_date(table, "date").with_text("asset", ticker)
     if not _is_wide(sheet, header):
-        sheet.find(_ROLES, {**columns, "close": "close"}).require(sheet.name)
+        raise qframe.DataError(
+            f"{sheet.name} has no column 'close', and is not a table of closes alone with names "
+            'across. If the close has another header, say which: columns = { close = "HEADER" }. '
+            f"{qframe.suggest('close', filter(None, header.cells))}"
+        )
     return read_wide(sheet, header, "close")
 
 
@@ -83,11 +87,12 @@ def _is_wide(sheet: Sheet, header: Header) -> bool:
     # LOW and OPEN are tickers too, so only the other fields show that a close is missing.
     if len(header.cells) < 30 and {"asset", "high", "volume"} & header.roles.keys():
         return False
-    date = header.roles["date"].at
-    row = next((row for row in sheet.top[header.row + 1 :] if any(row)), [])
-    cells = [cell for at, cell in enumerate(row) if at != date and cell]
-    text = sum(not (is_number(cell) or is_missing(cell)) for cell in cells)
-    return sum(map(bool, header.cells[1:])) > 0 and text <= len(cells) // 20
+    rows = [row for row in sheet.top[header.row + 1 :] if any(row)][:3]
+    places = [at for at, name in enumerate(header.cells) if name and at != header.roles["date"].at]
+    return bool(places) and not any(
+        rows and all(row[at] and not (is_number(row[at]) or is_missing(row[at])) for row in rows)
+        for at in places
+    )
 
 
 def _by_field_and_ticker(sheet: Sheet, columns: Mapping[str, str]) -> Table | None:
