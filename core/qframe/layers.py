@@ -49,6 +49,11 @@ class Layers:
         for dotted in sorted(changes, key=lambda key: not key.endswith(".use")):
             self._set(dotted, changes[dotted])
 
+    def origin(self, key: Key, default: Path) -> Path | None:
+        """Where a key, or else the nearest table around it, was written."""
+        around = (key[:depth] for depth in range(len(key), 0, -1))
+        return next((self.origins[k] for k in around if k in self.origins), default)
+
     def _set(self, dotted: str, value: Any) -> None:
         parts = dotted.split(".")
         holder: Any = self.tables
@@ -87,6 +92,7 @@ class Layers:
     def _merge(self, old: dict[Any, Any], new: dict[Any, Any], key: Key, file: Path | None) -> None:
         if _replaces(old, new):
             old.clear()
+            self._record(old, key, file)
         for name, value in new.items():
             if isinstance(value, dict) and isinstance(old.get(name), dict):
                 self._merge(old[name], value, (*key, name), file)
@@ -95,7 +101,7 @@ class Layers:
                 self._record(value, (*key, name), file)
 
     def _record(self, value: Any, key: Key, file: Path | None) -> None:
-        self.origins[key] = file
+        self.origins = {k: v for k, v in self.origins.items() if k[: len(key)] != key} | {key: file}
         if isinstance(value, dict | list):
             for name, item in value.items() if isinstance(value, dict) else enumerate(value):
                 self._record(item, (*key, name), file)

@@ -79,11 +79,9 @@ def load_run(folder: str | Path) -> Result:
             raise DataError(
                 f"{folder} holds the output of `qframe {record['kind']}`, not of a run."
             )
-        returns = pd.read_csv(
-            folder / "returns.csv", index_col="date", parse_dates=True, float_precision="round_trip"
-        )
+        returns = pd.read_csv(folder / "returns.csv", index_col="date", parse_dates=True, dtype=str)
         return Result(
-            returns=returns[["gross", "net", "turnover"]],
+            returns=returns[["gross", "net", "turnover"]].astype(float),
             predictions=_read_parquet(folder / "predictions.parquet"),
             weights=_read_parquet(folder / "weights.parquet"),
             metrics=json.loads((folder / "metrics.json").read_bytes()),

@@ -53,13 +53,14 @@ def build_samples(strategy: Strategy, market: Market) -> Samples:
     codes: list[Ints] = []
     for number, feature in enumerate(strategy.features):
         with blame(f"features.{number}", feature):
-            for name, column in compute_feature(feature, market, rows).items():
-                if column.dtype == object:
-                    codes.append(pd.factorize(column, sort=True)[0])
-                    continue
-                if np.isnan(column).all() and len(strategy.features) == 1:
-                    raise DataError(f"{name} has no value for any row. Check its dates and names.")
-                numeric[column_name(name, number, numeric)] = column
+            columns = compute_feature(feature, market, rows)
+            if all(pd.isna(column).all() for column in columns.values()):
+                raise DataError("it has no value for any row. Check its window, dates and names.")
+        for name in list(columns):
+            if columns[name].dtype == object:
+                codes.append(pd.factorize(columns.pop(name), sort=True)[0])
+            else:
+                numeric[column_name(name, number, numeric)] = columns.pop(name)
                 scales.append(feature.scale)
     if not numeric:
         raise StrategyError("features: at least one numeric feature is needed.")

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
 from qframe.components.base import Options
 from qframe.errors import StrategyError, suggest
 from qframe.layers import Key, Layers, dot
+from qframe.mistakes import explain
 from qframe.registry import LISTED, SINGLE, Registry
 from qframe.settings import SETTINGS
 from qframe.strategy import Strategy, validate
@@ -52,7 +53,7 @@ class _Reader:
                 return Strategy.model_validate(parts, strict=True)
         except ValidationError as error:
             for detail in error.errors():
-                for line in _explain(detail, Strategy).splitlines():
+                for line in explain(detail, Strategy).splitlines():
                     self._complain(detail["loc"], line)
         raise StrategyError("\n".join(self.problems))
 
@@ -92,12 +93,15 @@ class _Reader:
         if not isinstance(table, dict):
             self._complain(key, f"must be a table: [{dot(key)}].")
             return None
+        frames = any(isinstance(value, pd.DataFrame | pd.Series) for value in table.values())
         try:
+            if frames:  # they come from Python, and have no JSON form
+                return cls.model_validate(table)
             return validate(cls, table)
         except ValidationError as error:
             first_of_each = {detail["loc"][:1]: detail for detail in reversed(error.errors())}
             for field, detail in reversed(first_of_each.items()):
-                self._complain((*key, *field), _explain(detail, cls))
+                self._complain((*key, *field), explain(detail, cls))
         return None
 
     def _locate(self, value: Any, key: Key) -> Any:
@@ -105,7 +109,7 @@ class _Reader:
             return [self._locate(item, key) for item in value]
         if not isinstance(value, str | Path) or str(value).startswith("sample:"):
             return value
-        origin = self.layers.origins.get(key)
+        origin = self.layers.origin(key, self.path)
         folder, path = (origin.parent if origin else Path()).resolve(), Path(value).expanduser()
         is_pattern = glob.escape(str(path)) != str(path) and not (folder / path).exists()
         return str(
@@ -113,7 +117,7 @@ class _Reader:
         )
 
     def _complain(self, key: Key, message: str) -> None:
-        origin = self.layers.origins.get(key, self.path)
+        origin = self.layers.origin(key, self.path)
         where = f"{origin}: " if origin else "--set "
         self.problems.append(f"{where}{dot(key)}: {message}" if key else f"{where}{message}")
 
@@ -121,16 +125,3 @@ class _Reader:
 def _is_location(cls: type[Options], name: str) -> bool:
     """Whether `Location` or `Path` appears anywhere in an option's type."""
     return any(mark in repr(cls.model_fields[name]) for mark in ("'format': 'path'", "Path"))
-
-
-def _explain(detail: ErrorDetails, cls: type[Options]) -> str:
-    name = str(detail["loc"][0]) if detail["loc"] else ""
-    if detail["type"] == "extra_forbidden" and len(detail["loc"]) == 1:
-        return f"unknown key. {suggest(name, cls.model_fields)}"
-    if detail["type"] == "missing":
-        return f"missing. {' '.join((cls.model_fields[name].description or '').split())}"
-    message = detail["msg"].removeprefix("Value error, ")
-    if not name:
-        return message
-    inner = f" at {detail['loc'][-1]!r}" if isinstance(detail["loc"][-1], int) else ""
-    return f"{detail['input']!r} is not valid{inner}: {message[0].lower()}{message[1:]}."

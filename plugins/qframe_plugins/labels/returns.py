@@ -76,7 +76,7 @@ class AboveMedian(qframe.Label):
 def _sum_of_returns(market: Market, rows: Rows, start: int, stop: int) -> Floats:
     """One-bar returns added up from `start` to `stop` bars after each trade, across any gap."""
     last = market.value_at(rows.asset, rows.traded + 2 * start)
-    total = last * 0
+    total = np.where(rows.traded // 2 < market.delisted[rows.asset], last * 0, np.nan)
     for bars in range(start + 1, stop + 1):
         value = market.value_at(rows.asset, rows.traded + 2 * bars)
         priced = value >= 0
