@@ -21,3 +21,8 @@ class Plot(Chart):
 @dataclass(frozen=True)
 class Facts(Table):
     """Text that describes the run. It holds no result, so it stays out of `metrics.json`."""
+
+
+@dataclass(frozen=True)
+class Estimates(Table):
+    """Numbers spelled out with their errors: set across the page, under headings kept as given."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from qframe.report.blocks import Estimates
 from qframe.report.wording import distinct, heading, name_of, plain, spell
 from qframe.sections import Block, Chart, Figure, Heatmap, Section, Table
 
@@ -47,6 +48,7 @@ def render(title: str, banners: Sequence[str], sections: Sequence[Section]) -> s
         heatmap_rows=_heatmap_rows,
         most_labelled=_MOST_LABELLED,
         is_wide=_is_wide,
+        is_estimates=lambda block: isinstance(block, Estimates),
         has_values=lambda chart: np.isfinite(chart.frame.to_numpy(float)).any(),
         colours_for=charts.colours_for,
         draw=lambda chart, width: charts.draw(chart, str(next(numbers)), width),
@@ -71,8 +73,8 @@ def _runs(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
 
 def _is_wide(block: Table | Chart | Heatmap) -> bool:
     """Whether a panel needs the page's whole width."""
-    if isinstance(block, Chart):
-        return False
+    if isinstance(block, Chart | Estimates):
+        return isinstance(block, Estimates)
     cells = [*block.frame.index, *block.frame.to_numpy(object).flat]
     wordy = any(isinstance(cell, str) and len(cell) > 45 for cell in cells)
     return wordy or len(block.frame.columns) > (8 if isinstance(block, Heatmap) else 5)
@@ -81,7 +83,8 @@ def _is_wide(block: Table | Chart | Heatmap) -> bool:
 def _table_rows(table: Table) -> list[tuple[Any, list[_Cell]]]:
     frame, formats = table.frame, table.formats
     values = frame.to_numpy(object)
-    textual = [all(isinstance(value, str) for value in column) for column in values.T]
+    wordy = not isinstance(table, Estimates)
+    textual = [wordy and all(isinstance(value, str) for value in column) for column in values.T]
 
     def spec(value: Any, row: Any, column: Any) -> str:
         general = formats if isinstance(formats, str) else ".3f"
