@@ -1,5 +1,8 @@
 """Each of Bloomberg's layouts gives what the long one does."""
 
+from datetime import date, time
+
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -105,6 +108,18 @@ def test_a_frame_with_two_levels_of_columns(long):
     frame = wide(long).rename_axis(columns=["ticker", "field"])
     found, expected = (BloombergEps(path=path).load().events for path in (frame, long))
     pd.testing.assert_frame_equal(found, expected)
+
+
+def test_a_workbook_keeps_its_dates_times_and_numbers(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append([None, "A US Equity"])
+    book.active.append(["Dates", *FIELDS[:3], "ANNOUNCEMENT_TIME"])
+    book.active.append([date(2019, 3, 31), 1.234, 1, 20190426, time(16, 5)])
+    book.save(tmp_path / "eps.xlsx")
+    events = BloombergEps(path=tmp_path / "eps.xlsx").load().events
+    assert events.astype(str).to_numpy().tolist() == [
+        ["A US Equity", "2019-03-31", "2019-04-26", "after", "1.234", "1.0"]
+    ]
 
 
 @pytest.fixture

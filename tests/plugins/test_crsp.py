@@ -86,6 +86,11 @@ def test_legacy_delisting_records(load, code, written, final):
     assert_allclose(quotes.returns[:, 0], [0.01, -0.2])
 
 
+def test_ends_that_do_not_match_the_records_are_counted(load):
+    quotes = load("PERMNO,date,DLRET,RET", "1,20100105,,0", "2,20100105,0.1,0", "2,20100106,,0")
+    assert [note.examples for note in quotes.notes] == [("1",), ("2",)]
+
+
 def test_the_imputed_return_is_an_option(load):
     lines = "PERMNO,date,DLSTCD,RET", "1,20100105,,0.01", "1,20100106,560,0.01"
     assert load(*lines, missing_delisting_return=-0.55).delistings["1"].final_return == -0.55

@@ -123,7 +123,7 @@ def test_two_processes_write_the_same_file_and_nothing_else(tmp_path, monkeypatc
     script = "from qframe_plugins.simulated import sample_path; sample_path('no-signal/index.csv')"
     writers = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(2)]
     assert [writer.wait() for writer in writers] == [0, 0]
-    (written,) = tmp_path.glob("samples/*/no-signal/*")
+    (written,) = qframe.cache_folder().glob("samples/*/no-signal/*")
     assert written.read_bytes() == expected
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 import qframe
@@ -87,7 +86,7 @@ class Crsp(BundledSource):
             columns["volume"] *= 100
         returns, unreturned = _returns(panel, columns)
         delistings, notes = self._delistings(ended)
-        notes += [unreturned, _unexplained_ends(panel, returns, delistings)]
+        notes += [unreturned, *_odd_ends(panel, returns, delistings)]
         # CRSP holds these in single precision, and a panel of every listing is large.
         fields: dict[str, Any] = {r: panel.spread(columns.pop(r), np.float32) for r in [*columns]}
         return qframe.Quotes(
@@ -196,11 +195,19 @@ def _returns(panel: Panel, columns: dict[str, qframe.Floats]) -> tuple[qframe.Fl
     return returns, qframe.Note("Prices with no return after a gap, given 0%", len(later), examples)
 
 
-def _unexplained_ends(
+def _odd_ends(
     panel: Panel, returns: qframe.Floats, delistings: Mapping[str, qframe.Delisting]
-) -> qframe.Note:
-    gone = pd.Index(panel.assets)[np.isnan(returns[-1])].difference(list(delistings))
-    return qframe.Note("Stocks that end early with no delisting record", len(gone), tuple(gone[:5]))
+) -> list[qframe.Note]:
+    bars = np.zeros(len(panel.assets), int)
+    for bar, row in enumerate(returns):
+        bars[~np.isnan(row)] = bar
+    last = dict(zip(panel.assets, panel.dates[bars].tolist(), strict=True))
+    early = [a for a in last if a not in delistings and last[a] < panel.dates[-1]]
+    late = [a for a, record in delistings.items() if last[a] > record.date]
+    return [
+        qframe.Note("Stocks that end early with no delisting record", len(early), (*early[:5],)),
+        qframe.Note("Stocks with returns after their delisting, ignored", len(late), (*late[:5],)),
+    ]
 
 
 @qframe.hookimpl
