@@ -23,12 +23,15 @@ def __dir__() -> list[str]:
 
 
 if TYPE_CHECKING:
+    from qframe import sections, stats, tables, testing  # noqa: F401
     from qframe._public import *  # noqa: F403
 else:
 
     def __getattr__(name: str) -> Any:
         if name == "__all__":
             return __dir__()
+        if name in ("sections", "stats", "tables", "testing"):
+            return import_module(f"qframe.{name}")
         if name not in _homes():
             raise AttributeError(f"module 'qframe' has no attribute {name!r}")
         return getattr(import_module(_homes()[name]), name)

@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from qframe.audit import Leak, audit
@@ -52,8 +53,8 @@ def run(
         report = build_report(outcome)
         result = Result(
             returns=outcome.returns,
-            predictions=outcome.predictions,
-            weights=outcome.weights,
+            predictions=_own_assets(outcome.predictions),
+            weights=_own_assets(outcome.weights),
             metrics=report.metrics,
             report=report.html,
             record=make_record("run", strategy, outcome.loaded),
@@ -132,6 +133,13 @@ def predict(
     if out is not None:
         trade.save(out)
     return trade
+
+
+def _own_assets(frame: pd.DataFrame) -> pd.DataFrame:
+    """Keep as categories only the assets that occur, which is all that a run folder stores."""
+    asset = frame["asset"].cat
+    occurs = np.bincount(asset.codes, minlength=len(asset.categories)) > 0
+    return frame.assign(asset=asset.set_categories(asset.categories[occurs]))
 
 
 def _notices(outcome: Outcome) -> tuple[str, ...]:

@@ -61,7 +61,8 @@ class Outcome:
     def returns(self) -> pd.DataFrame:
         """`gross`, `net` and `turnover`, indexed by `date`."""
         columns = {name: getattr(self.ledger, name) for name in ("gross", "net", "turnover")}
-        return pd.DataFrame(columns, index=pd.DatetimeIndex(self.ledger.dates, name="date"))
+        dates = pd.DatetimeIndex(self.ledger.dates, name="date").as_unit("us")
+        return pd.DataFrame(columns, index=dates)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:

@@ -2,9 +2,9 @@
 
 import inspect
 import sys
+import traceback
 from collections.abc import Iterable
 from importlib.metadata import entry_points
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
@@ -19,7 +19,7 @@ from qframe.components.label import Label
 from qframe.components.model import Model
 from qframe.components.rule import PortfolioRule
 from qframe.components.source import DataSource
-from qframe.errors import StrategyError, suggest
+from qframe.errors import StrategyError, listing, suggest
 
 KINDS: dict[str, type[Component]] = {
     "data source": DataSource,
@@ -53,13 +53,15 @@ class Registry:
             try:
                 registry.add(point.load(), owner)
             except (Exception, SystemExit) as error:  # must not stop the other plugins
-                registry.broken[owner] = f"{type(error).__name__}: {error}"
-        for file in plugin_files:
+                registry.broken[owner] = _reason(error)
+        files = [plugin_files] if isinstance(plugin_files, str | Path) else plugin_files
+        for path, file in {Path(file).expanduser().resolve(): file for file in files}.items():
+            if not path.is_file() or path.suffix != ".py":
+                raise StrategyError(f"{file}: a plugin file must be a .py file that exists.")
             try:
-                registry.add(_import_file(Path(file).resolve()), str(file))
-            except Exception as error:
-                where = _line_in(error, Path(file).resolve())
-                raise StrategyError(f"{file}{where}: {type(error).__name__}: {error}") from error
+                registry.add(_import_file(path), str(file))
+            except (Exception, SystemExit) as error:
+                raise StrategyError(f"{file}{_line_in(error, path)}: {_reason(error)}") from error
         return registry
 
     def add(self, plugin: object, owner: str) -> None:
@@ -68,25 +70,26 @@ class Registry:
         manager.add_hookspecs(hookspecs)
         manager.register(plugin)
         used = [hook.name for hook in manager.get_hookcallers(plugin) or ()]
-        for name in set(used) - set(_HOOKS):
-            raise TypeError(f"{name} is not a hook. {suggest(name, _HOOKS)}")
+        for name in sorted(set(used) - set(_HOOKS)):
+            raise StrategyError(f"{name} is not a hook. {suggest(name, _HOOKS)}")
         manager.check_pending()
+        for name in sorted(set(dir(plugin)) & set(_HOOKS) - set(used)):
+            raise StrategyError(f"Write @qframe.hookimpl above {name}.")
         if not used:
-            raise TypeError("it has no register_* function marked with @qframe.hookimpl")
-        found = [
-            (_HOOKS[name], _checked(cls, name))
-            for name in used
-            for classes in getattr(manager.hook, name)()
-            for cls in classes
-        ]
-        for kind, cls in found:
-            self.offers[kind].setdefault(cls.name, {})[cls] = owner
+            raise StrategyError(
+                "It offers nothing. Return its classes from a function marked with "
+                f"@qframe.hookimpl and named one of: {listing(_HOOKS)}."
+            )
+        found = {name: _classes(getattr(manager.hook, name)(), name) for name in used}
+        for name, classes in found.items():
+            for cls in classes:
+                self.offers[_HOOKS[name]].setdefault(cls.name, {})[cls] = owner
 
     def find(self, kind: str, name: str) -> type[Component]:
         """The class that a strategy means by `use = name`."""
         claims = self.offers[kind].get(name, {})
         if len(claims) > 1:
-            owners = " and ".join(claims.values())
+            owners = " and ".join(f"{cls.__name__} of {owner}" for cls, owner in claims.items())
             raise StrategyError(f"The {kind} {name!r} is offered by both {owners}. Rename one.")
         if not claims:
             failed = "".join(f" Plugin {k} failed to load: {v}" for k, v in self.broken.items())
@@ -96,34 +99,43 @@ class Registry:
         return next(iter(claims))
 
 
-def _checked(cls: object, hook: str) -> type[Component]:
-    base = KINDS[_HOOKS[hook]]
-    if not (isinstance(cls, type) and issubclass(cls, base)):
-        raise TypeError(f"{hook} must return subclasses of qframe.{base.__name__}, not {cls!r}")
-    if not isinstance(getattr(cls, "name", None), str):
-        raise TypeError(f'{cls.__name__} needs a name, as in: name = "my_component"')
-    if inspect.isabstract(cls):
-        raise TypeError(f"{cls.__name__} must define {', '.join(sorted(cls.__abstractmethods__))}")
-    return cls
+def _classes(answers: list[object], hook: str) -> list[type[Component]]:
+    """What a hook returned, checked. pluggy leaves out an answer of None."""
+    base, classes = KINDS[_HOOKS[hook]], []
+    for answer in answers or [None]:
+        if not isinstance(answer, Iterable) or isinstance(answer, Component):
+            raise StrategyError(f"{hook} must return a list of classes, not {answer!r}.")
+        classes += answer
+    for cls in classes:
+        if not (isinstance(cls, type) and issubclass(cls, base)):
+            raise StrategyError(
+                f"{hook} must return subclasses of qframe.{base.__name__}, not {cls!r}."
+            )
+        if not isinstance(getattr(cls, "name", None), str):
+            raise StrategyError(f'{cls.__name__} needs a name with no type, as in: name = "mine"')
+        if inspect.isabstract(cls):
+            missing = listing(sorted(cls.__abstractmethods__))
+            raise StrategyError(f"{cls.__name__} must define {missing}.")
+    return classes
 
 
 def _import_file(path: Path) -> ModuleType:
-    spec = spec_from_file_location(f"qframe_plugin_file_{path.stem.replace('.', '_')}", path)
-    if not (path.is_file() and spec and spec.loader):
-        raise FileNotFoundError("there is no such Python file")
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # for its helper modules, here and in workers
-    module = sys.modules[spec.name] = module_from_spec(spec)
+    module = ModuleType(f"qframe_plugin_file_{path.stem.replace('.', '_')}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
     # Compiled afresh: cached bytecode would miss an edit made within the same second.
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     cloudpickle.register_pickle_by_value(module)
     return module
 
 
-def _line_in(error: Exception, path: Path) -> str:
-    where, trace = "", error.__traceback__
-    while trace:
-        if trace.tb_frame.f_code.co_filename == str(path):
-            where = f", line {trace.tb_lineno}"
-        trace = trace.tb_next
-    return where
+def _reason(error: BaseException) -> str:
+    return str(error) if isinstance(error, StrategyError) else f"{type(error).__name__}: {error}"
+
+
+def _line_in(error: BaseException, path: Path) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+    return f", line {lines[-1]}" if lines else ""

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from itertools import product
 from typing import Any, Self, TypeVar
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, InstanceOf, ValidationError, field_validator, model_validator
 
 from qframe.components.base import Component, Options
 from qframe.components.cost import CostModel
@@ -38,13 +38,18 @@ class Strategy(Options):
     """The report's heading."""
     seed: int = Field(0, ge=0)
     """The root of every random choice."""
-    data: dict[str, DataSource]
-    features: tuple[Feature, ...]
-    label: Label
+    data: dict[str, InstanceOf[DataSource]]
+    """Sources by name, as in {"prices": Ohlcv(path=...)}."""
+    features: tuple[InstanceOf[Feature], ...]
+    """The model's inputs, as in [Return()]."""
+    label: InstanceOf[Label]
+    """What is forecast, as in ForwardReturn()."""
     schedule: Schedule = Field(default_factory=Schedule)
-    model: Model
-    portfolio: PortfolioRule
-    costs: tuple[CostModel, ...] = ()
+    model: InstanceOf[Model]
+    """What forecasts it; Passthrough() uses a feature as it is."""
+    portfolio: InstanceOf[PortfolioRule]
+    """How forecasts become weights, as in MedianRank(k=10)."""
+    costs: tuple[InstanceOf[CostModel], ...] = ()
     universe: Universe = Field(default_factory=Universe)
     trading: Trading = Field(default_factory=Trading)
     screen: Screen = Field(default_factory=Screen)
@@ -71,6 +76,12 @@ class Strategy(Options):
     def oracle(self) -> bool:
         """Whether a feature reads the future on purpose, so that the result is not tradable."""
         return any(feature.oracle for feature in self.features)
+
+    def replace(self, **parts: Any) -> Self:
+        """A validated copy with other parts. Another kind of model drops the tuning grid."""
+        if type(parts.get("model", self.model)) is not type(self.model):
+            parts = {"tune": None} | parts
+        return type(self)(**dict(self) | parts)
 
     def components(self) -> dict[str, Component]:
         """Every component, by its key in a strategy file."""
@@ -104,6 +115,11 @@ class Strategy(Options):
             return [plain(item) for item in value] if isinstance(value, tuple) else value
 
         return {name: plain(value) for name, value in self}
+
+    @field_validator("features", "costs", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: object) -> object:
+        return (value,) if isinstance(value, Component | type) else value
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
@@ -144,6 +160,9 @@ class Strategy(Options):
 
     def _model_problems(self) -> Iterator[str]:
         for key, component in self.components().items():
+            if not hasattr(type(component), "name"):
+                yield f'{key}: {type(component).__name__} needs a name, as in: name = "mine"'
+                return
             if missing := [module for module in component.requires if not find_spec(module)]:
                 remedy = component.requires[missing[0]]
                 yield f"{key}: {component.name} needs {missing[0]}, which is missing. Run: {remedy}"

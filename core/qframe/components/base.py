@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from qframe.mistakes import reworded
 from qframe.sections import Section
 
 if TYPE_CHECKING:
@@ -25,6 +26,16 @@ class Options(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
+
+    if not TYPE_CHECKING:  # type checkers keep the signature that the fields give
+
+        def __init__(self, /, **options):
+            try:
+                super().__init__(**options)
+            except ValidationError as error:
+                raise reworded(error, type(self)) from None
+
+        __init__.__pydantic_base_init__ = True  # or strict validation would pass through it, lax
 
 
 class Component(Options):

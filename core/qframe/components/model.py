@@ -10,6 +10,7 @@ from pydantic import Field
 
 from qframe.arrays import Floats
 from qframe.components.base import Component
+from qframe.errors import FitError
 from qframe.inputs import Inputs, TrainingSet
 from qframe.sections import Heatmap
 
@@ -84,6 +85,8 @@ class Signal(Model):
 
 class _Ensemble(Fitted):
     def __init__(self, members: Sequence[Fitted]) -> None:
+        if strange := [type(m).__name__ for m in members if not isinstance(m, Fitted)]:
+            raise FitError(f"`fit` must return a qframe.Fitted, not {strange[0]}.")
         self.members = members
         self.losses = [losses for member in members for losses in member.losses]
 
