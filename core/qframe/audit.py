@@ -166,7 +166,7 @@ class _Cut:
         past = self.past[index]
         if not past.any():
             return
-        start = calendar.date_of((rows.decided[index].min() + self.mark) // 4)[()]
+        start = calendar.date_of((int(rows.decided[index].min()) + self.mark) // 4)
         among_past = np.searchsorted(np.flatnonzero(self.past), index[past])
         given = (index, members), (among_past, members[past])
         picks = []

@@ -7,7 +7,7 @@ A bar is a position in the calendar. Each has two marks: `2 * bar` is its open a
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,7 @@ TRADING_DAYS = 252
 
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _Position = TypeVar("_Position", int, Ints)
+_Days = TypeVar("_Days", np.datetime64, Dates)
 
 
 def open_of(bar: _Position) -> _Position:
@@ -115,36 +116,44 @@ class Calendar(ReadOnly):
         """The last bar on or before each date."""
         return self.bar_of(np.asarray(dates, "datetime64[D]") + 1) - 1
 
-    def date_of(self, bars: ArrayLike) -> Dates:
+    @overload
+    def date_of(self, bars: int) -> np.datetime64: ...
+    @overload
+    def date_of(self, bars: Ints | list[int]) -> Dates: ...
+    def date_of(self, bars: Any) -> Any:
         """The date of each bar."""
         padded, before = self._padded
-        return np.asarray(padded.take(np.asarray(bars) + before, mode="clip"))
+        return padded.take(np.asarray(bars) + before, mode="clip")
 
-    def shift(self, dates: ArrayLike, span: Span, times: int = 1) -> Dates:
+    def shift(self, dates: _Days, span: Span, times: int = 1) -> _Days:
         """Dates moved by a multiple of a span. A month's last day moves to a month's last day."""
-        days = np.asarray(dates, "datetime64[D]")
+        days: Any = np.asarray(dates, "datetime64[D]")
         if span.count * times == 0:
-            return days
+            return dates
         if span.in_bars:
-            return self.date_of(self.bar_of(days) + self.bars(span) * times)
-        if span.unit == "week":
-            return np.asarray(days + 7 * span.count * times)
-        month = days.astype("datetime64[M]")
-        target = month + _MONTHS[span.unit] * span.count * times
-        same_day = target.astype("datetime64[D]") + (days - month.astype("datetime64[D]"))
-        last_day = (target + 1).astype("datetime64[D]") - 1
-        at_end = (days + 1).astype("datetime64[M]") != month
-        return np.where(at_end, last_day, np.minimum(same_day, last_day))
+            days = self.date_of(self.bar_of(days) + self.bars(span) * times)
+        elif span.unit == "week":
+            days = days + 7 * span.count * times
+        else:
+            month = days.astype("datetime64[M]")
+            target = month + _MONTHS[span.unit] * span.count * times
+            same_day = target.astype("datetime64[D]") + (days - month.astype("datetime64[D]"))
+            last_day = (target + 1).astype("datetime64[D]") - 1
+            at_end = (days + 1).astype("datetime64[M]") != month
+            days = np.where(at_end, last_day, np.minimum(same_day, last_day))
+        moved: _Days = days[()]
+        return moved
 
-    def floor(self, dates: ArrayLike, span: Span) -> Dates:
+    def floor(self, dates: _Days, span: Span) -> _Days:
         """The first day of the week, month, quarter or year that holds each date."""
-        days = np.asarray(dates, "datetime64[D]")
-        if span.in_bars:
-            return days
+        days: Any = np.asarray(dates, "datetime64[D]")
         if span.unit == "week":
-            return np.asarray(np.busday_offset(days, 0, roll="backward", weekmask="Mon"))
-        month = days.astype("datetime64[M]")
-        return np.asarray(month - month.astype(int) % _MONTHS[span.unit], "datetime64[D]")
+            days = np.busday_offset(days, 0, roll="backward", weekmask="Mon")
+        elif not span.in_bars:
+            month = days.astype("datetime64[M]")
+            days = (month - month.astype(int) % _MONTHS[span.unit]).astype("datetime64[D]")
+        first: _Days = days[()]
+        return first
 
     def bars(self, span: Span) -> int:
         """The length of a span of bars or trading days."""

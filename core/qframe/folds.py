@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import Any
 
 import numpy as np
 
@@ -54,22 +55,21 @@ def lay_out_folds(
     def shift(day: np.datetime64, span: Span | None, times: int = 1) -> np.datetime64:
         if span is None:
             return _FOREVER if times else day
-        moved: np.datetime64 = calendar.shift(day, span, times)[()]
-        return moved
+        return calendar.shift(day, span, times)
 
     earliest = shift(first, train)
     grace = _GRACE if not train.in_bars else 0 * _DAY
     if test and not test.in_bars:
-        floor = calendar.floor(earliest, test)[()]
+        floor = calendar.floor(earliest, test)
         on_time = earliest - floor <= grace or not train.count
         earliest, grace = floor if on_time else shift(floor, replace(test, count=1)), 0 * _DAY
     anchor = earliest = shift(earliest, test, warmup)
     needs = f"{schedule.train} of training" + (" and a warm-up fold" if warmup else "")
     if schedule.start:
-        start = np.datetime64(schedule.start, "D")
-        anchor = calendar.floor(start, test)[()] if test else start
+        start: np.datetime64 = np.datetime64(schedule.start, "D")
+        anchor = calendar.floor(start, test) if test else start
         if test is None or test.in_bars:
-            anchor = calendar.date_of(max(calendar.bar_of(start).item(), 0))[()]
+            anchor = calendar.date_of(max(calendar.bar_of(start).item(), 0))
         if train.count and anchor < earliest - grace:
             raise DataError(
                 f"schedule.start: too little history. The prices begin on {first}, so after "
@@ -114,7 +114,7 @@ class Splitter:
         dates = schedule_dates(market, samples.rows)
         end = np.datetime64(strategy.schedule.end or date.max, "D")
         self._allowed = self._allowed & (samples.rows.decided <= horizon) & (dates <= end)
-        decided_until = min(market.calendar.date_of(horizon // 2)[()], end)
+        decided_until: Any = np.minimum(market.calendar.date_of(horizon // 2), end)
         self.last_date: np.datetime64 = dates.max(where=self._allowed, initial=decided_until)
         self._by_date = stable_order(dates).astype(np.int32)
         self._days, counts = np.unique(dates.view(np.int64), return_counts=True)

@@ -85,7 +85,7 @@ def next_trade(strategy: Strategy, market: Market, compute: Compute, live: bool)
     chosen = targets.mark == mark
 
     def day(bar: int) -> date:
-        return pd.Timestamp(calendar.date_of(bar)[()]).date()
+        return pd.Timestamp(calendar.date_of(bar)).date()
 
     upcoming = None
     if not strategy.per_announcement:
@@ -114,6 +114,6 @@ def _folds_needed(strategy: Strategy, market: Market, plan: Plan) -> tuple[Fold,
     oldest = plan.last_bar - _LONGEST_TRADE
     if not strategy.per_announcement:
         bars = rebalancing_bars(rule, calendar, plan.first_bar, plan.last_bar)
-        oldest = bars[-(rule.tranches or rule.hold) :][0]
+        oldest = int(bars[-(rule.tranches or rule.hold) :][0])
     since = calendar.shift(calendar.floor(calendar.date_of(oldest), rule.memory), rule.memory, -1)
     return tuple(fold for fold in plan.folds if fold.stop > since) or plan.folds[-1:]

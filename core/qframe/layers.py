@@ -58,6 +58,7 @@ class Layers:
         parts = dotted.split(".")
         holder: Any = self.tables
         key: Key = ()
+        step: Any
         while True:
             step = _position(holder, parts, dotted) if isinstance(holder, list) else parts.pop(0)
             if not parts:

@@ -95,7 +95,7 @@ def backtest(
 
 def _plain(array: Array, dtype: type) -> Array:
     """One array type for each argument, so that the kernel is compiled once."""
-    view = np.ascontiguousarray(array, dtype).view()
+    view: Array = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view
 

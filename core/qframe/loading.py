@@ -81,9 +81,10 @@ class _Joiner:
         wanted = _SLOTS.get(name, Observations)
         if not isinstance(data, wanted):
             homes = [f"[data.{slot}]" for slot, kind in _SLOTS.items() if isinstance(data, kind)]
+            home = " or ".join(homes) or "a name of your own, such as [data.signals]"
             raise StrategyError(
                 f"gives {type(data).__name__}, but [data.{name}] takes {wanted.__name__}. "
-                f"Put it under {' or '.join(homes) or 'a name of your own, such as [data.signals]'}."
+                f"Put it under {home}."
             )
         self.notes[name], self.hashes[name] = list(data.notes), digest(data)
         match data:

@@ -117,9 +117,9 @@ def _at_rebalances(
     shape = len(bars), len(market.assets)
     matrix = sparse.csr_array((weight, (np.searchsorted(bars, rows.bar), rows.asset)), shape)
     if (tranches := rule.tranches or rule.hold) > 1:
-        ages = range(min(tranches, len(bars)))
-        recent = sum(sparse.eye_array(len(bars), k=-age, format="csr") for age in ages)
-        matrix = recent @ matrix / tranches  # type: ignore[assignment]
+        ages = np.arange(min(tranches, len(bars)))
+        recent = sparse.dia_array((np.ones((len(ages), len(bars))), -ages), (len(bars), len(bars)))
+        matrix = recent.tocsr() @ matrix / tranches
     return Targets.from_matrix(close_of(bars) + delay, matrix)
 
 
@@ -138,7 +138,7 @@ def _around_announcements(
     cell = np.searchsorted(marks, mark) * len(market.assets) + rows.asset[trade]
     cells, first = np.unique(cell, return_index=True)
     time, asset = np.divmod(cells, len(market.assets))
-    weight = np.zeros(len(cells))
+    weight: Floats = np.zeros(len(cells))
     for sleeve, order in zip(picks[trade].T, strongest.T, strict=True):
         part = sleeve[order][np.unique(cell[order], return_index=True)[1]]
         gross = np.bincount(time, np.abs(part))[time]

@@ -30,7 +30,7 @@ def resize(weight: Floats, section: Ints, measure: Floats | None, cap: float | N
     sides = 2 * (int(section.max(initial=0)) + 1)
 
     def total(values: Floats) -> Floats:
-        return np.bincount(side, values, sides)
+        return np.asarray(np.bincount(side, values, sides), float)
 
     def share(amount: Floats, among: Floats) -> Floats:
         whole = total(among)

@@ -1,7 +1,7 @@
 """Target weights: what the portfolio should be at each mark where it trades."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,7 @@ from qframe.arrays import Floats, Ints, ReadOnly
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Targets(ReadOnly):
-    """At `marks[k]` the whole portfolio is entries `offsets[k]:offsets[k + 1]`, which may be none."""
+    """At `marks[k]` the whole portfolio is the entries `offsets[k]:offsets[k + 1]`, if any."""
 
     marks: Ints
     offsets: Ints
@@ -20,9 +20,9 @@ class Targets(ReadOnly):
     """Fractions of equity before costs."""
 
     @classmethod
-    def from_matrix(cls, marks: Ints, weights: Floats | sparse.csr_array) -> Self:
+    def from_matrix(cls, marks: Ints, weights: Any) -> Self:
         """Take a dense or sparse array of marks x assets."""
-        matrix = sparse.csr_array(weights, dtype=np.float64)
+        matrix: Any = sparse.csr_array(weights, dtype=np.float64)
         matrix.data[np.abs(matrix.data) < 1e-15] = 0  # what is left where tranches cancel
         matrix.eliminate_zeros()
         matrix.sort_indices()

@@ -32,7 +32,7 @@ def forecast_loss(prediction: Floats, label: Floats, task: Task) -> Floats:
     if task == "regression":
         return (prediction - label) ** 2
     chance = prediction.clip(1e-7, 1 - 1e-7)
-    return -(label * np.log(chance) + (1 - label) * np.log1p(-chance))
+    return np.asarray(-(label * np.log(chance) + (1 - label) * np.log1p(-chance)))
 
 
 def tune(fitter: Fitter, options: Tune, first: Fold) -> Tuning:
@@ -43,7 +43,7 @@ def tune(fitter: Fitter, options: Tune, first: Fold) -> Tuning:
     if isinstance(length, float):
         bars = np.diff(calendar.bar_of([first.train_start, first.start])).item()
         length = Span(max(round(length * bars), 1), "bar")
-    start = calendar.shift(first.start, length, -1)[()]
+    start = calendar.shift(first.start, length, -1)
     development = replace(first, start=start, stop=first.start)
     choices, models = zip(*strategy.candidates(), strict=True)
     split = splitter.split(development, max(model.validation_share for model in models))

@@ -72,7 +72,7 @@ def run_job(
 def _check_causal(
     table: FeatureTable, job: Job, scaler: Scaler, fitted: Fitted, predictions: Floats
 ) -> None:
-    """A fold is predicted in one go, so make sure that its first rows did not use the later ones."""
+    """A fold is predicted in one go, so make sure that its first rows ignore the later ones."""
     decided = table.decided[job.test]
     early = decided <= np.quantile(decided, 0.01)
     (inputs,) = scaler.apply(*gather(table, job.model.lookback, job.test[early]))

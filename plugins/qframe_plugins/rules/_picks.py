@@ -1,4 +1,4 @@
-"""The report's section on a ranked rule's picks: how often each leg was right, and what it earned."""
+"""The report's section on a ranked rule's picks: each leg's accuracy and returns."""
 
 import numpy as np
 import pandas as pd
@@ -72,10 +72,10 @@ def _leg_against_leg(picks: pd.DataFrame) -> list[Block]:
     errors, beyond_chance = 1 - by_date["right"], by_date["base"] - by_date["right"]
     raw, fair = (
         diebold_mariano(e[False].to_numpy(), e[True].to_numpy()) for e in (errors, beyond_chance)
-    )  # type: ignore[call-overload]
+    )
     return [
-        "Diebold-Mariano on each date's error rates: above 2, the long picks are more accurate than "
-        "the short picks. Unequal base rates can cause that alone, so the second test deducts them.",
+        "Diebold-Mariano on each date's error rates: above 2, the long picks are more accurate "
+        "than the short. Unequal base rates can cause that alone, so the second test deducts them.",
         Figure("long_against_short", "Diebold-Mariano, long against short", raw.statistic),
         Figure("long_against_short_p", "Its p-value", raw.p_value, ".3f"),
         Figure("beyond_base_rates", "The same, less base rates", fair.statistic),

@@ -13,7 +13,7 @@ _MOST_BPS = 5000.0
 def quarters_section(outcome: "qframe.Outcome", thresholds: Floats) -> Section:
     """Trades, quarterly returns rebased to 1, their sum, and the cost that takes it to zero."""
     signals, ledger = outcome.decisions.signals, outcome.ledger
-    traded = outcome.decisions.picks.any(axis=1)
+    traded = np.asarray(outcome.decisions.picks.any(axis=1))
     rows = signals.rows.take(traded)
     assert rows.closed is not None
     trades = pd.Series(outcome.market.return_between(rows.asset, rows.traded, rows.closed))
@@ -46,8 +46,8 @@ def quarters_section(outcome: "qframe.Outcome", thresholds: Floats) -> Section:
     )
     formats = {"return": ".2%", "announcements": ",.0f", "trades": ",.0f", "threshold": ".4f"}
     blocks: list[Block] = [
-        "Each quarter starts again from 1, after costs. The break-even is the extra cost of a round "
-        "trip at which the sum of the quarters reaches zero.",
+        "Each quarter starts again from 1, after costs. The break-even is the extra cost of a "
+        "round trip at which the sum of the quarters reaches zero.",
         Figure("sum", "Sum of quarterly returns", quarterly.sum(), ".1%"),
         Figure("break_even_bps", "Its break-even extra cost, bps", break_even, ".0f"),
         Figure("trades", "Announcements traded", len(rows), ",.0f"),
