@@ -88,9 +88,9 @@ def _show(comparison: "Comparison") -> None:
     show_columns(list(zip(["", *table.index], *columns, strict=True)))
     if comparison.best:
         best = table.to_dict("index")[comparison.best]
-        verdict = "beats luck" if best["deflated_sharpe"] >= 0.95 else "may be luck"
+        verdict = "significant" if best["deflated_sharpe"] >= 0.95 else "not significant"
         tries = counted(best["trials"], "trial")
-        say(f"Best: {comparison.best}, which {verdict} given {tries} (it takes 0.95, deflated)")
+        say(f"Best: {comparison.best}. It is {verdict} at 0.95 once deflated for {tries}.")
         if table["overfitting_probability"].notna().any():
             chance = spell(best["overfitting_probability"], ".0%")
             say(f"Probability of backtest overfitting: {chance}")

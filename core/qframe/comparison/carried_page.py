@@ -9,6 +9,7 @@ from qframe.comparison.carried import Key
 from qframe.comparison.entries import Entry
 from qframe.comparison.periods import period_of
 from qframe.comparison.table import spelled
+from qframe.report.blocks import Estimates
 from qframe.sections import Block, Figure, Heatmap, Section, Table
 
 _Numbers = Figure | Table | Heatmap
@@ -45,9 +46,10 @@ def _period_notice(owners: Sequence[Entry]) -> list[str]:
 
 
 def _shared_text(originals: Sequence[Section]) -> list[str]:
-    """The paragraphs that hold for every run."""
+    """The paragraphs that hold for every run: each has the paragraph, or its beginning."""
     texts = [[block for block in section.blocks if isinstance(block, str)] for section in originals]
-    return [text for text in chain(*texts[:1]) if all(text in others for others in texts)]
+    longest = max(texts, key=lambda own: len("".join(own)), default=[])
+    return [text for text in longest if all(text.startswith(tuple(own)) for own in texts)]
 
 
 def _tables(keys: Sequence[Key], originals: Sequence[Section], rows: pd.DataFrame) -> list[Block]:
@@ -65,9 +67,9 @@ def _tables(keys: Sequence[Key], originals: Sequence[Section], rows: pd.DataFram
             frame = frame.T
         original = known.get(block)
         if isinstance(original, Table | Heatmap):
-            blocks.append(Table(block, original.title, frame, note=original.note))
+            blocks.append(Estimates(block, original.title, frame, note=original.note))
         else:
-            blocks.append(Table(block or "figures", _words(block or "by variant"), frame))
+            blocks.append(Estimates(block or "figures", _words(block or "by variant"), frame))
     return blocks
 
 

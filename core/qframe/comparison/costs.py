@@ -1,4 +1,8 @@
-"""Return against extra cost, worked out from each run's returns and turnover."""
+"""Return against extra cost, worked out from each run's returns and turnover.
+
+That needs no prices, so it serves run folders too. It leaves out that paying a cost makes the next
+bar's positions slightly larger against equity.
+"""
 
 import math
 from collections.abc import Sequence

@@ -15,6 +15,7 @@ from qframe.comparison.periods import period_of
 from qframe.comparison.table import HEADLINE, spelled
 from qframe.errors import listing
 from qframe.report import render
+from qframe.report.blocks import Estimates
 from qframe.report.wording import bar_word, counted, spell
 from qframe.sections import Block, Chart, Figure, Section, Table
 
@@ -28,8 +29,8 @@ def notices_of(entries: Sequence[Entry]) -> list[str]:
     rates = {entry.risk_free for entry in entries}
     notices = {
         "This comparison uses simulated data.": entries[0].record["simulated"],
-        f"Not tradable, because of reading the future: {listing(oracles)}. Left out of the "
-        "choice of the best and of the tests.": oracles,
+        f"Not tradable: {listing(oracles)}. A strategy that reads the future is left out of the "
+        "choice of the best and of every test.": oracles,
         f"Ruined, as equity reached zero: {listing(ruined)}.": ruined,
         "The Sharpe ratios deduct different risk-free rates. Give one to all with "
         "--set trading.risk_free=RATE.": len(rates) > 1,
@@ -69,11 +70,7 @@ def _results(entries: Sequence[Entry], drawn: Sequence[Entry], table: pd.DataFra
     dates, per_year = entries[0].dates, entries[0].per_year
     columns = {label: spelled(table, key, spec) for key, (label, spec) in HEADLINE.items()}
     frame = pd.DataFrame({"Seeds": table["seeds"], **columns}).rename_axis(None)
-    paths = {
-        entry.name: across_seeds(pd.DataFrame(np.cumprod(1 + entry.column("net"), 0) - 1, dates))
-        for entry in drawn
-    }
-    means, errors = (pd.DataFrame({k: v[part] for k, v in paths.items()}) for part in (0, 1))
+    (means, errors), (before, before_errors) = _paths(drawn, "net"), _paths(drawn, "gross")
     note = "A band is one standard error across seeds on each side of the mean."
     if len(drawn) < len(entries):
         note += f" Charts leave out oracles, and show at most the best {_MOST_LINES} variants."
@@ -82,10 +79,20 @@ def _results(entries: Sequence[Entry], drawn: Sequence[Entry], table: pd.DataFra
         f"{counted(len(dates), bar_word(per_year))} at {per_year} a year, after costs. A figure is "
         "the mean across seeds ± its standard error, which says how much training luck moves it, "
         "not how it would vary on other dates.",
-        Table("variants", "By variant", frame),
+        Estimates("variants", "By variant", frame),
         Chart("Cumulative return", means, ".0%", band=errors, note=note),
+        Chart("Cumulative return before costs", before, ".0%", band=before_errors),
     ]
     return Section("results", "Results", blocks)
+
+
+def _paths(entries: Sequence[Entry], column: str) -> list[pd.DataFrame]:
+    """Cumulative returns, dates x variants: the mean across seeds, and its standard error."""
+    paths = {
+        entry.name: across_seeds(pd.DataFrame(1 + entry.column(column), entry.dates).cumprod() - 1)
+        for entry in entries
+    }
+    return [pd.DataFrame({name: path[part] for name, path in paths.items()}) for part in (0, 1)]
 
 
 def _luck(luck: Luck, table: pd.DataFrame) -> Section:
@@ -112,7 +119,7 @@ def _luck(luck: Luck, table: pd.DataFrame) -> Section:
 
 def _pairs(pairs: pd.DataFrame) -> Section:
     pairs = pairs.set_axis(pairs["a"] + "  against  " + pairs["b"])
-    names = {"": "Difference", "_low": "95% interval, from", "_high": "to"}
+    names = {"": "Difference", "_low": "95% interval, from", "_high": "To"}
     sharpes = pd.DataFrame({name: pairs[f"sharpe_difference{k}"] for k, name in names.items()})
     blocks: list[Block] = [
         "Each pair differs in one thing, the file or one key. Where there would be over "
@@ -181,6 +188,6 @@ def _costs(drawn: Sequence[Entry], table: pd.DataFrame, curves: pd.DataFrame) ->
     blocks: list[Block] = [
         "What each variant would earn if every round trip cost more than its own cost models say.",
         *charts,
-        Table("by_cost", "Annual return by extra cost", frame, note=note),
+        Estimates("by_cost", "Annual return by extra cost", frame, note=note),
     ]
     return Section("costs", "Return against extra cost", blocks)

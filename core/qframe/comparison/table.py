@@ -39,9 +39,10 @@ def variant_table(entries: Sequence[Entry], luck: Luck) -> pd.DataFrame:
 
 
 def spelled(table: pd.DataFrame, column: str, spec: str) -> list[str]:
-    """A column as text: the mean, then ± its standard error where there is one."""
+    """A column as text: the mean, then ± its standard error where the seeds differ."""
+    error_spec = ".2g" if spec.endswith("g") else spec
     return [
-        spell(mean, spec) + (f" ± {spell(error, spec)}" if pd.notna(error) else "")
+        spell(mean, spec) + (f" ± {spell(error, error_spec)}" if error > 1e-12 * abs(mean) else "")
         for mean, error in zip(table[column], table[f"{column}_se"], strict=True)
     ]
 
