@@ -78,7 +78,7 @@ def align(runs: Mapping[Variant, Sequence[Run]]) -> list[Entry]:
     """Put the variants on their common dates. One that is ruined does not cut the others short."""
     everyone = [(variant, run) for variant, seeds in runs.items() for run in seeds]
     every_date = reduce(pd.Index.union, (run.returns.index for _, run in everyone))
-    covered = {}
+    covered: dict[str, pd.Index[Any]] = {}
     for variant, run in everyone:
         own = run.returns.index
         dates = own.union(every_date[every_date > own[-1]]) if _is_ruined(run) else own

@@ -152,7 +152,7 @@ def _pairs(pairs: pd.DataFrame) -> Section:
 
 
 def _picks(pairs: pd.DataFrame) -> list[Table]:
-    columns = {}
+    columns: dict[str, pd.Series[float]] = {}
     for leg in LEGS:
         name = leg.capitalize()
         columns |= {name: pairs[f"{leg}_picks_dm"], f"{name}, p-value": pairs[f"{leg}_picks_p"]}
@@ -168,16 +168,16 @@ def _picks(pairs: pd.DataFrame) -> list[Table]:
 
 def _costs(drawn: Sequence[Entry], table: pd.DataFrame, curves: pd.DataFrame) -> Section:
     extra = "extra_round_trip_bps"
-    wide = curves.pivot(index=extra, columns="variant").rename_axis(
-        "Extra cost of a round trip, bps"
-    )
-    names = [entry.name for entry in drawn]
+
+    def lines(column: str) -> pd.DataFrame:
+        wide = curves.pivot(index=extra, columns="variant", values=column)
+        return wide[[entry.name for entry in drawn]].rename_axis("Extra cost of a round trip, bps")
+
     charts = [
-        Chart(title, wide[key][names], ".0%", band=wide[f"{key}_se"][names])
-        for key, title in MEASURES.items()
+        Chart(title, lines(key), ".0%", band=lines(f"{key}_se")) for key, title in MEASURES.items()
     ]
     columns = {"Break-even, bps": spelled(table, "break_even_extra_bps", ".0f")}
-    for bps in wide.index[::2]:
+    for bps in curves[extra].unique()[::2]:
         rows = curves[curves[extra] == bps]
         columns[f"+{spell(bps, 'g')} bps"] = spelled(rows, "annual_return", ".1%")
     note = (

@@ -91,7 +91,7 @@ def _carried(entry: Entry) -> list[dict[str, float]]:
 
 def _with_errors(seeds: Sequence[dict[str, float]]) -> dict[str, float]:
     means, errors = across_seeds(pd.DataFrame(seeds, dtype=float).T)
-    columns = {}
+    columns: dict[str, float] = {}
     for key in means.index:
         columns |= {key: means[key], f"{key}_se": errors[key]}
     return columns

@@ -81,7 +81,7 @@ def sharpe_interval(
 
 def excess(returns: ArrayLike, per_year: float, risk_free: float) -> Floats:
     """Returns less the rate for one bar that compounds to the annual `risk_free`."""
-    return np.asarray(returns, float) - math.expm1(math.log1p(risk_free) / per_year)
+    return np.asarray(np.subtract(returns, math.expm1(math.log1p(risk_free) / per_year)), float)
 
 
 def _known(returns: ArrayLike) -> Floats:

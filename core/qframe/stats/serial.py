@@ -113,7 +113,7 @@ def _enough_lags(centred: Floats) -> int:
     A test needs more lags than an estimate does, because bias costs it more than noise.
     """
     size = len(centred)
-    rho = min(max(centred[1:] @ centred[:-1] / (centred @ centred), 0.0), 0.99)
+    rho = min(max(float(centred[1:] @ centred[:-1] / (centred @ centred)), 0.0), 0.99)
     for_estimates = 1.1447 * (size * (2 * rho / (1 - rho**2)) ** 2) ** (1 / 3)
     return int(min(max(1.3 * math.sqrt(size), 2 * for_estimates), size / 2))
 
