@@ -201,6 +201,8 @@ def _distributions() -> Mapping[str, list[str]]:
 
 def _versions(package: str) -> set[str]:
     """A library's version. One installed from a folder or from git may change under one number."""
+    if package not in _distributions():  # it may have been installed since they were listed
+        _distributions.cache_clear()
     found = set()
     for name in _distributions().get(package, ()):
         library = distribution(name)
