@@ -255,6 +255,7 @@ def test_missing_markers_are_counted():
         (CLEAN.replace(",2\n", ",2\nSubtotal,,3\n"), "row 4.*'Subtotal' is not a date"),
         ("date,ticker,close,close\n2024-01-02,A,1,2\n", "2 columns are called 'close'"),
         ("date;ticker;close\n2024-01-02;A;1.234\n", "decimal = "),
+        ('date,ticker,close,note\n2024-01-02,A,1,"a\n2024-01-03,A,2,b\n', "quote is not closed"),
         (bytes(range(256)) * 4, "encoding"),
     ],
 )

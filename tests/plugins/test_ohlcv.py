@@ -115,6 +115,15 @@ def test_files_that_would_give_wrong_returns_are_refused(load, text, message):
         load(text)
 
 
+def test_fields_under_unknown_headers_are_not_taken_for_assets(load):
+    text = "Date,Auf,Hoch,Tief,Schluss\n" + "".join(
+        f"2024-01-{day},{100 + day},{102 + day},{99 + day},{101 + day}\n" for day in range(10, 22)
+    )
+    with pytest.raises(qframe.DataError, match="'Hoch' and 'Tief' look like"):
+        load(text)
+    assert load(text, columns={"close": "Schluss"}).close[0].tolist() == [111]
+
+
 def test_sample_paths_are_simulated():
     assert Ohlcv(path="sample:ohlcv.csv").simulated
     assert not Ohlcv(path="ohlcv.csv").simulated

@@ -118,6 +118,8 @@ def find_header(
 
     headers = []
     for row in range(len(top)):
+        if row and is_date(top[row][0]):
+            continue
         headers.append(match(row))
         # A title such as "Date: today" can name a role, but no data stand below it.
         if not headers[-1].absent and len(headers[-1].roles) > 1:

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from qframe.errors import DataError
-from qframe.tables.cells import Batch, Fault, Spelling, clean
+from qframe.tables.cells import Batch, Fault, Spelling, clean, quote
 from qframe.tables.sheet import TOP_ROWS, Sheet, columns_of
 
 Opener = Callable[[], IO[bytes]]
@@ -62,11 +62,11 @@ class DelimitedSheet(Sheet):
             most = max([least, *map(len, above)]) if above else 2**31
             if stop is not None:
                 rows = list(islice(self._split(text), max(stop - start, 0)))
-                yield _uneven(rows, places, least, most)
+                yield self._uneven(rows, places, least, most)
                 return
             # A wide file needs longer blocks, or the cost of each column would dominate.
             for block in _blocks(text, min(max(_BLOCK_CHARACTERS, 2**14 * len(places)), 2**26)):
-                yield self._even(block, places, least, most) or _uneven(
+                yield self._even(block, places, least, most) or self._uneven(
                     list(self._split(io.StringIO(block))), places, least, most
                 )
 
@@ -98,9 +98,28 @@ class DelimitedSheet(Sheet):
             )
         except pa.ArrowInvalid:
             return None
+        if '"' in block and len(table) <= block.count("\n", 0, -1):
+            return None
         if any(table[str(at)].null_count < len(table) for at in range(most, width)):
             return None
         return Batch([table[str(at)].combine_chunks() for at in places])
+
+    def _uneven(self, rows: list[list[str]], places: Sequence[int], least: int, most: int) -> Batch:
+        faults = []
+        separator = self.spelling.separator or ","
+        for index, row in enumerate(rows):
+            if any("\n" in cell and cell.count(separator) >= max(least - 1, 1) for cell in row):
+                raise DataError(
+                    f"{self.name}: a quote is not closed in the row that begins "
+                    f"{quote(separator.join(row))}, so it swallows the next rows. Close it."
+                )
+            if any(map(clean, row if len(row) < least else row[most:])):
+                problem = (
+                    f"the row has {len(row)} cells and the header has {least}. Look for a cut-off "
+                    "line, or a separator inside a value that is not in quotes."
+                )
+                faults.append(Fault(index, problem))
+        return Batch(columns_of(rows, places), tuple(faults))
 
     def _split(self, lines: IO[str]) -> Iterator[list[str]]:
         return csv.reader(lines, delimiter=self.spelling.separator or ",", skipinitialspace=True)
@@ -120,7 +139,8 @@ def _explained(name: str) -> Iterator[None]:
         raise _unknown_encoding(name) from None
     except csv.Error as error:
         raise DataError(f"{name} is not a CSV file, or has an unclosed quote: {error}.") from None
-    except (OSError, EOFError, zlib.error, BadZipFile) as error:
+    except (OSError, EOFError, zlib.error, BadZipFile, RuntimeError) as error:
+        # zipfile raises RuntimeError for a password, or a compression that it lacks.
         raise DataError(f"{name} cannot be read: {error}.") from None
 
 
@@ -166,16 +186,3 @@ def _blocks(text: IO[str], size: int) -> Iterator[str]:
                 if line.count('"') % 2:
                     break
         yield block
-
-
-def _uneven(rows: list[list[str]], places: Sequence[int], least: int, most: int) -> Batch:
-    faults = tuple(
-        Fault(
-            index,
-            f"the row has {len(row)} cells and the header has {least}. Look for a cut-off line, "
-            "or a separator inside a value that is not in quotes.",
-        )
-        for index, row in enumerate(rows)
-        if any(map(clean, row if len(row) < least else row[most:]))
-    )
-    return Batch(columns_of(rows, places), faults)

@@ -27,7 +27,7 @@ def open_sheets(path: str, spelling: Spelling) -> Iterator[Sheet]:
     """Every table at a path, in name order."""
     for file in _files(path):
         try:
-            yield from _sheets(str(file), file, partial(file.open, "rb"), spelling)
+            yield from _sheets(str(file), file, partial(_open, file), spelling)
         except (OSError, zipfile.BadZipFile, pa.ArrowException) as error:
             raise DataError(f"{file} cannot be read: {error}") from None
 
@@ -83,6 +83,10 @@ def _sheets(name: str, file: PurePath, opener: Opener, spelling: Spelling) -> It
 def _first_row(parquet: Any) -> Any:
     empty = parquet.schema_arrow.empty_table()
     return next(parquet.iter_batches(1), empty).to_pandas()
+
+
+def _open(file: Path) -> IO[bytes]:
+    return file.open("rb")
 
 
 def _bytes(opener: Opener) -> bytes:

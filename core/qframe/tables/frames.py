@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from qframe.errors import DataError
 from qframe.tables.cells import Batch, as_text
 from qframe.tables.sheet import Sheet
 
@@ -74,8 +75,11 @@ class ParquetSheet(FrameSheet):
         index = [name for name in index if name in schema.names]
         names = index[: len(self._index_names)] + [n for n in schema.names if n not in index]
         wanted = [names[at] for at in places]
-        for batch in self.file.iter_batches(size, columns=set(wanted), use_threads=False):
-            yield [_plain(batch[name]) for name in wanted]
+        try:
+            for batch in self.file.iter_batches(size, columns=set(wanted), use_threads=False):
+                yield [_plain(batch[name]) for name in wanted]
+        except (OSError, pa.ArrowException) as error:
+            raise DataError(f"{self.name} cannot be read: {error}") from None
 
 
 def _arrow(values: Any) -> Any:

@@ -94,7 +94,7 @@ class NumberReader:
             values = _floats(cells)
             for row in np.flatnonzero(np.isinf(values))[:1]:
                 self.faults.append(self._fault(row, f"{values[row]} is not a finite number."))
-        self._values += memoryview(values)
+        self._values += values.data
 
     def finish(self) -> Floats:
         """The whole column."""

@@ -1,6 +1,7 @@
 """Factor returns from Kenneth French's data library."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -32,7 +33,7 @@ class FrenchFactors(BundledSource):
         returns = _joined(tables)
         coded = returns.isin(_MISSING_CODES)
         returns = returns.mask(coded)
-        rate = next((name for name in returns if header_key(str(name)) == "rf"), None)
+        rate = next((name for name in returns.columns if header_key(name) == "rf"), None)
         risk_free = returns.pop(rate) if rate else None
         file = qframe.listing((table.origins[0].name for table in tables), 3)
         if returns.isna().all(axis=None):
@@ -56,7 +57,9 @@ class FrenchFactors(BundledSource):
         stop = _next_header(sheet, header.row, date.at or 0)
         table = sheet.read(roles, header.row + 1, stop).distinct("date")
         self._check_units(table, [name for name in names.values() if header_key(name) != "rf"])
-        return table
+        later = sum(map(is_date, sheet.grid()[stop:, date.at])) if stop else 0
+        note = qframe.Note("Rows of later blocks, such as annual figures, ignored", later)
+        return replace(table, notes=(*table.notes, note))
 
     def _check_units(self, table: Table, factors: list[str]) -> None:
         if not self.percent:

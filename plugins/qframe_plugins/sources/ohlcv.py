@@ -1,6 +1,7 @@
 """Prices from Kaggle, Yahoo, Alpha Vantage, nasdaq.com and files like theirs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import permutations
 from typing import Literal
 
 import numpy as np
@@ -118,12 +119,29 @@ def _check_prices(file: str, panels: Panels, panel: Panel) -> None:
             f"Over a quarter of the prices in {file} are negative, so they look like returns. "
             "Compound them into an index, or use the source for this vendor."
         )
+    if len(panels) == 1 and len(panel.assets) <= 10:
+        _refuse_fields_as_assets(file, prices, panel.assets)
     if "adjusted" in panels and "close" in panels:
         lacking = np.isnan(prices).all(axis=0) & ~np.isnan(panels["close"]).all(axis=0)
         if lacking.any():
             raise qframe.DataError(
                 f"In {file}, some assets have an adjusted close and others only a close: "
                 f"{qframe.listing(np.array(panel.assets)[lacking], 5)}. Give every asset both."
+            )
+
+
+def _refuse_fields_as_assets(file: str, prices: qframe.Floats, names: Sequence[str]) -> None:
+    """Refuse one asset's open, high, low and close that, under unknown headers, pass for four."""
+    rows = prices[~np.isnan(prices).any(axis=1)][-250:]
+    above = (rows[:, :, None] >= rows[:, None, :]).all(axis=0)
+    for high, low in permutations(range(len(names)), 2) if len(rows) >= 10 else ():
+        # Separate assets can keep their order for long, but seldom in a narrow band that moves.
+        narrow = np.median(rows[:, high] - rows[:, low]) < 0.05 * np.median(rows[:, low])
+        moves = rows[:, low].max() > rows[:, high].min()
+        if narrow and moves and np.count_nonzero(above[high] & above[:, low]) >= 4:
+            raise qframe.DataError(
+                f"{file} has no column 'close', and {names[high]!r} and {names[low]!r} look like "
+                'one asset\'s high and low. Name its close: columns = { close = "HEADER" }.'
             )
 
 

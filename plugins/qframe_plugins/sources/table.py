@@ -45,7 +45,8 @@ class UserTable(BundledSource):
     name = "table"
 
     available: str | None = None
-    """The header of the column that says when each row became known."""
+    """The header of the column that says when each row became known. In a table with no other
+    column of dates, it is the date too."""
     lag: qframe.SpanText | None = None
     """How long after its date (or `available`) a value may be used, such as "2 days" or
     "3 months". "0 days" says that it is known at that date's close."""
@@ -88,7 +89,7 @@ class UserTable(BundledSource):
         table = _one_row_each(table)
         frame = table.frame()
         known = frame.get("available", frame["date"])
-        late = known - known.dt.normalize() >= pd.Timedelta(self.market_close.strftime("%X"))
+        late = known - known.dt.normalize() >= pd.Timedelta(f"{self.market_close:%H:%M:%S}")
         frame["date"] = self._period_ends(frame["date"].dt.normalize(), table)
         if self.available or (late.any() and self.period in (None, "day")):
             frame["available"] = known.dt.normalize() + pd.to_timedelta(late.astype(int), "D")
@@ -120,9 +121,8 @@ class UserTable(BundledSource):
         if self.available:
             keys["available"] = Date(blanks=True, times=True, timezone=self.timezone)
             named["available"] = self.available
-            if header_key(self.available) in map(header_key, DATE_HEADERS):
-                has_other = not sheets[0].find(keys, named).absent
-                named = named if has_other else {"date": self.available, **named}
+            if list(sheets[0].find(keys, named).absent) == ["date"]:
+                named.setdefault("date", self.available)
         headers = [sheet.find(keys, named).require(sheet.name) for sheet in sheets]
         if self.wide:
             return stack([read_wide(s, h, self.wide) for s, h in zip(sheets, headers, strict=True)])

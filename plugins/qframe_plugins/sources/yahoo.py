@@ -147,7 +147,8 @@ class Yahoo(qframe.DataSource):
                 "consensus": reply["EPS Estimate"].to_numpy(float),
             }
         )
-        return rows[rows["date"].dt.date.between(self.start, self.end or date.max)]
+        days = rows["date"].to_numpy("datetime64[D]")
+        return rows[(days >= self.start) & (days <= (self.end or date.max))]
 
 
 def _refuse_shorter(fresh: pd.DataFrame, saved: pd.DataFrame, path: Path) -> None:
