@@ -58,7 +58,10 @@ class Process:
             while isinstance(reply := pickle.load(self._replies), float):
                 report(reply)
         except (OSError, EOFError, pickle.UnpicklingError):
-            code = self._child.wait()
+            with suppress(subprocess.TimeoutExpired):
+                self._child.wait(timeout=5)
+            self.kill()
+            code = self._child.returncode
             how = f"signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"exit code {code}"
             raise WorkerDied(f"a worker process died ({how}).") from None
         return bytes(reply)
@@ -70,14 +73,28 @@ class Process:
 
     def kill(self) -> None:
         """End it now. A request in flight raises `WorkerDied`."""
-        self._child.kill()
-        self._child.wait()
+        _kill(self._child)
+
+
+def _kill(child: "subprocess.Popen[bytes]") -> None:
+    if child.poll() is None:
+        _kill_group(child.pid)
+        child.wait()
+
+
+def _kill_group(leader: int) -> None:
+    """End a worker, with any processes that a model has started in it."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            os.kill(leader, signal.SIGTERM)
+        else:
+            os.killpg(leader, signal.SIGKILL)
 
 
 def _dispose(child: "subprocess.Popen[bytes]") -> None:
-    with suppress(OSError), child:
-        child.kill()
-    child.wait()
+    _kill(child)
+    with suppress(OSError):
+        child.__exit__(None, None, None)  # closes the pipes
 
 
 def _send(pipe: IO[bytes], message: object) -> None:
@@ -98,14 +115,14 @@ def _serve() -> None:
             while True:
                 inbox.put(pickle.load(requests))
         finally:  # the parent has gone, perhaps in the middle of a fit
-            os._exit(1)
+            _kill_group(os.getpid())
 
     def reply(message: float | bytes) -> None:
         try:
             with sending:
                 _send(replies, message)
         except OSError:
-            os._exit(1)
+            _kill_group(os.getpid())
 
     from qframe.fitting.service import Service
 

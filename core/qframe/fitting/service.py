@@ -17,7 +17,6 @@ from qframe.samples import FeatureTable
 _NOT_A_PLUGIN = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     f"{Path(__file__).parent.parent}{os.sep}",
-    "<frozen",
 )
 
 
@@ -31,7 +30,8 @@ class Service:
     def answer(self, method: str, argument: Any) -> bytes:
         """The pickled result or failure of a method. An argument in bytes is unpickled first."""
         try:
-            argument = pickle.loads(argument) if isinstance(argument, bytes) else argument
+            if isinstance(argument, bytes | bytearray):
+                argument = pickle.loads(argument)
             return bytes(cloudpickle.dumps(getattr(self, method)(argument)))
         except QframeError as error:
             return bytes(cloudpickle.dumps(error))
@@ -62,7 +62,13 @@ def opened(reply: bytes) -> Any:
 
 def _as_fit_error(error: BaseException) -> FitError:
     """Only text travels: unpickling a framework's exception would import the framework."""
-    frames = traceback.extract_tb(error.__traceback__)
+    frames = [
+        # cloudpickle may blank the file name of code that it sends, but keeps `__file__`.
+        traceback.FrameSummary(
+            frame.f_globals.get("__file__") or frame.f_code.co_filename, line, frame.f_code.co_name
+        )
+        for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
     own = [frame for frame in frames if not frame.filename.startswith(_NOT_A_PLUGIN)]
     last = (own or frames)[-1]
     lines = [
@@ -71,5 +77,5 @@ def _as_fit_error(error: BaseException) -> FitError:
         *getattr(error, "__notes__", ()),
     ]
     failure = FitError("\n".join(lines))
-    failure.add_note("".join(["In the worker:\n", *traceback.format_tb(error.__traceback__)]))
+    failure.add_note("".join(["In the worker:\n", *traceback.format_list(frames)]))
     return failure

@@ -8,6 +8,7 @@ from typing import Protocol
 
 import cloudpickle
 
+from qframe.components.model import Model
 from qframe.errors import FitError
 from qframe.fitting.job import Answer, Job
 from qframe.fitting.process import Process, WorkerDied
@@ -29,13 +30,13 @@ class Workers(Protocol):
         """The sum of the shares done of the jobs that are running."""
 
 
-def packed(job: Job) -> bytes:
-    """A job as it travels. A class from a plugin file, script or notebook goes with its code."""
+def packed(model: Model, job: Job | None = None) -> bytes:
+    """A model, or its job, as it travels. A class with no importable home goes with its code."""
     try:
-        return bytes(cloudpickle.dumps(job))
+        return bytes(cloudpickle.dumps(job or model))
     except Exception as error:
         raise FitError(
-            f"model ({job.model.name}): it cannot be sent to a worker: {error}. "
+            f"model ({model.name}): it cannot be sent to a worker: {error}. "
             "Open files, connections and locks inside `fit`, not at the top of the module."
         ) from error
 
@@ -73,7 +74,9 @@ class _LocalWorkers:
             self._idle.put(process)
 
     def submit(self, job: Job) -> Future[tuple[bytes, Answer]]:
-        return self.threads.submit(self._fit, packed(job), f"{job.name} ({job.model.name})")
+        return self.threads.submit(
+            self._fit, packed(job.model, job), f"{job.name} ({job.model.name})"
+        )
 
     def progress(self) -> float:
         return sum(self._shares.copy().values())

@@ -1,6 +1,5 @@
 """Copying the bundled strategies."""
 
-from importlib.resources import files
 from pathlib import Path
 
 from qframe.errors import QframeError
@@ -11,7 +10,7 @@ def write_strategies(folder: Path) -> tuple[list[Path], list[Path]]:
     written, kept = [], []
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for source in sorted(files("qframe_strategies").iterdir(), key=lambda file: file.name):
+        for source in sorted(_bundled().glob("*.toml")):
             target = folder / source.name
             if not target.exists():
                 target.write_bytes(source.read_bytes())
@@ -21,3 +20,10 @@ def write_strategies(folder: Path) -> tuple[list[Path], list[Path]]:
     except OSError as error:
         raise QframeError(f"Cannot write {error.filename}: {error.strerror}.") from error
     return written, kept
+
+
+def _bundled() -> Path:
+    """A wheel has them beside this file. An editable install reads the checkout's own."""
+    here = Path(__file__).resolve()
+    packaged = here.with_name("bundled")
+    return packaged if packaged.is_dir() else here.parents[3] / "strategies"
