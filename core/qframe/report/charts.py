@@ -57,7 +57,7 @@ def draw(chart: Chart, salt: str, width: float) -> str:
         warnings.simplefilter("ignore")  # the browser draws the text, so no glyph is missing
         figure = Figure((width, 2.7))
         axes = figure.add_subplot()
-        figure.subplots_adjust(left=0.8 / width, right=0.97, bottom=0.1, top=0.97)
+        figure.subplots_adjust(left=0.8 / width, right=0.95, bottom=0.1, top=0.97)
         x = _lay_out_x(axes, chart)
         (_bars if chart.bars else _lines)(axes, chart, x)
         _lay_out_y(axes, chart)
@@ -91,6 +91,7 @@ def _lay_out_x(axes: Axes, chart: Chart) -> Floats:
     else:
         axes.set_xticks(x[:: math.ceil(crowding)], names[:: math.ceil(crowding)])
     axes.xaxis.grid(False)
+    axes.set_xlim(-0.6, len(x) - 0.4)
     return x
 
 
@@ -120,7 +121,7 @@ def _ticks(low: float, high: float, steps: Sequence[int] = (1, 2, 5, 10)) -> Flo
 
 def _growth_ticks(low: float, high: float) -> Floats:
     """Round cumulative returns between two logarithms of growth."""
-    if high - low < math.log(4):
+    if high - low < math.log(8):
         return _ticks(math.expm1(low), math.expm1(high))
     base = math.log(2 if high - low < math.log(1000) else 10)
     powers = _ticks(low / base, high / base)
@@ -160,7 +161,6 @@ def _bars(axes: Axes, chart: Chart, x: Floats) -> None:
         if chart.band is not None:
             half = _finite(chart.band)[:, column]
             axes.errorbar(left + width / 2, values[:, column], half, fmt="none", ecolor="#39424c")
-    axes.set_xlim(-0.6, len(x) - 0.4)
 
 
 def _finite(frame: pd.DataFrame) -> Floats:

@@ -11,7 +11,7 @@ from qframe.folds import Fold
 from qframe.outcome import Outcome
 from qframe.report.blocks import Facts
 from qframe.report.series import bar_name, dividend_caveat
-from qframe.sections import Figure, Section, Table
+from qframe.sections import Block, Figure, Section, Table
 
 _TIMING = {
     "same_close": "Each decision is made at a close and trades at that same close, which nobody "
@@ -26,7 +26,7 @@ _TIMING = {
 def run_section(outcome: Outcome) -> Section:
     """Conventions, settings and folds."""
     plan = outcome.plan
-    blocks = [
+    blocks: list[Block] = [
         Figure("bars", f"{bar_name(outcome).capitalize()}s", len(outcome.ledger.dates), ",d"),
         Figure("bars_per_year", "Bars in a year", outcome.market.calendar.per_year, "d"),
         Figure("assets", "Assets in the data", len(outcome.market.assets), ",d"),

@@ -30,7 +30,9 @@ def costs_section(outcome: Outcome) -> Section:
     blocks: list[Block] = [
         Figure("annual_cost", "Cost a year, of equity", paid.mean().item() * per_year, ".2%"),
         Figure("round_trip_bps", "Paid a round trip, bps", _in_bps(ledger, paid), ".1f"),
-        Figure("break_even_bps", "Break-even extra cost, bps", even, ".1f"),
+        Figure(
+            "break_even_bps", "Break-even extra cost of the compounded return, bps", even, ".1f"
+        ),
         "The break-even is the extra cost of a round trip, on top of what was paid, at which the "
         "compounded return is zero. A negative one is the saving that it would take to break even.",
     ]

@@ -71,9 +71,8 @@ def matched_periods(outcome: Outcome, factors: Factors) -> tuple[Floats, Floats,
     rate = -excess(0.0, own.per_year, trading.risk_free)
     interest = ours.total((1 - exposure) * rate * trading.cash_interest, whole)
     bars = ours.total(np.ones(len(exposure)), whole)
-    if factors.risk_free is None:
-        risk_free = (1 + rate) ** bars - 1
-    else:
+    risk_free: Floats = (1 + rate) ** bars - 1
+    if factors.risk_free is not None:
         risk_free = other.compound(factors.risk_free.to_numpy(float), whole)
     financing = interest + ours.total(exposure, whole) / bars * risk_free
     returns = ours.compound(ledger.net, whole) - financing

@@ -21,13 +21,14 @@ from qframe.stats.serial import varies
 
 MOST_ROWS = 500_000
 """Past this many predictions, the comparisons with prices use a sample of the dates."""
+_FEWEST_DATES = 250
 _QUANTILES = 5
 _HORIZONS = {12: (1, 2, 3, 6, 12), 52: (1, 2, 4, 13, 26)}
 _DAILY_HORIZONS = (1, 2, 5, 10, 21, 63)
 _SCORES = {
     "rank_correlation": ("Rank correlation with the label", ".3f"),
     "rank_correlation_t": ("Its t-statistic", ".1f"),
-    "rmse": ("RMSE", ".4g"),
+    "rmse": ("RMSE", "#.4g"),
     "r2": ("R\N{SUPERSCRIPT TWO}", ".3f"),
     "accuracy": ("Accuracy", ".2%"),
     "base_rate": ("Base rate", ".2%"),
@@ -167,7 +168,8 @@ def _over_time(outcome: Outcome, predicted: Predicted, correlations: Floats, fol
 
 
 def _against_prices(outcome: Outcome, predicted: Predicted, span: int) -> list[Block]:
-    sample, caveat = _sample(predicted.group)
+    sample, stride = _sample(predicted.group)
+    caveat = f"It is an estimate, from a sample of one date in {stride}." * (stride > 1)
     rows, prediction = predicted.rows.take(sample), predicted.prediction[sample]
     group, bar = predicted.group[sample], bar_name(outcome)
 
@@ -183,15 +185,13 @@ def _against_prices(outcome: Outcome, predicted: Predicted, span: int) -> list[B
     earned = returns_until(rows.traded + 2 * span if rows.closed is None else rows.closed)
     quantiles = _by_quantile(prediction, earned, group)
     horizons = _HORIZONS.get(outcome.market.calendar.per_year, _DAILY_HORIZONS)
-    decay = pd.DataFrame(
-        [
-            _mean_and_t(outcome, rank_correlation_by(prediction, later, group), bars)
-            for bars in horizons
-            for later in [returns_until(rows.traded + 2 * bars)]
-        ],
-        pd.Index([counted(bars, bar) for bars in horizons], name="Horizon"),
-        ["rank_correlation", "t"],
-    )
+
+    def foresight(bars: int) -> tuple[float, float]:
+        daily = rank_correlation_by(prediction, returns_until(rows.traded + 2 * bars), group)
+        return _mean_and_t(outcome, daily, math.ceil(bars / stride))
+
+    names = pd.Index([counted(bars, bar) for bars in horizons], name="Horizon")
+    decay = pd.DataFrame(map(foresight, horizons), names, ["rank_correlation", "t"])
     by_quantile = f"The mean return {held}, from prices and before costs. {caveat}"
     by_horizon = f"Of the prediction with the return from the trade to that horizon. {caveat}"
     return [
@@ -202,16 +202,19 @@ def _against_prices(outcome: Outcome, predicted: Predicted, span: int) -> list[B
     ]
 
 
-def _sample(group: Ints) -> tuple[Ints | slice, str]:
-    """Whole groups, chosen at random so that they do not fall in step with the week or month."""
+def _sample(group: Ints) -> tuple[Ints | slice, int]:
+    """The rows of one group in every so many, and how many that is.
+
+    Each is drawn at random from its stretch, so that they do not fall in step with the week.
+    """
     edges = np.append(run_starts(group), len(group))
     groups = len(edges) - 1
-    if len(group) <= MOST_ROWS:
-        return slice(None), ""
-    size = max(groups * MOST_ROWS // len(group), min(groups, 250))
-    chosen = np.sort(np.random.default_rng(0).choice(groups, size, replace=False))
-    caveat = f"It uses a fixed random sample of {size:,} of the {groups:,} dates."
-    return ranges(edges[chosen], edges[chosen + 1]), caveat * (size < groups)
+    stride = min(math.ceil(len(group) / MOST_ROWS), groups // _FEWEST_DATES)
+    if stride <= 1:
+        return slice(None), 1
+    stretches = np.arange(0, groups, stride)
+    chosen = np.random.default_rng(0).integers(stretches, np.minimum(stretches + stride, groups))
+    return ranges(edges[chosen], edges[chosen + 1]), stride
 
 
 def _by_quantile(prediction: Floats, earned: Floats, group: Ints) -> pd.DataFrame:

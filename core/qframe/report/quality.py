@@ -53,6 +53,7 @@ def _coverage(outcome: Outcome) -> list[Table]:
     priced = np.count_nonzero(market.members & market.tradable, axis=1)
     years = pd.Index(pd.DatetimeIndex(market.calendar.dates).year, name="Year")
     frame = pd.DataFrame({"members": size, "with_prices": priced}, years).groupby("Year").mean()
+    frame = frame[frame["members"] > 0]
     frame["share"] = frame["with_prices"] / frame["members"]
     note = "Means over each year's bars. Members without prices are often the ones that failed."
     formats = {"members": ",.0f", "with_prices": ",.0f", "share": ".1%"}

@@ -74,6 +74,27 @@ def drawdowns(returns: "pd.Series[float]") -> "pd.Series[float]":
     return equity / equity.cummax().clip(lower=1) - 1
 
 
+def _spells(returns: "pd.Series[float]") -> pd.DataFrame:
+    """Each run of bars under water, the deepest first.
+
+    quantstats' own list is empty for a series that starts under water and stays there.
+    """
+    depth = drawdowns(returns)
+    under = depth < 0
+    runs = depth[under].groupby((~under).cumsum())
+    days = depth.index.to_series()[under].groupby((~under).cumsum())
+    spells = pd.DataFrame(
+        {
+            "started": days.first(),
+            "valley": runs.idxmin(),
+            "ended": days.last(),
+            "drawdown": runs.min(),
+        }
+    )
+    spells["days"] = (spells["ended"] - spells["started"]).dt.days + 1
+    return spells.sort_values("drawdown", kind="stable")
+
+
 def _taken_for_prices(returns: pd.DataFrame) -> bool:
     return bool(((returns.min() >= 0) & (returns.max() >= 1)).any())
 
@@ -96,7 +117,7 @@ class _Sheet:
         self.per_year = outcome.market.calendar.per_year
         self.rate = outcome.strategy.trading.risk_free
         self.compared = "Benchmark" in returns
-        self.spells = {name: self._spells(returns[name]) for name in returns.columns}
+        self.spells = {name: _spells(returns[name]) for name in returns.columns}
 
     def blocks(self) -> list[Block]:
         intro = "The QuantStats tear sheet of returns after costs."
@@ -107,9 +128,7 @@ class _Sheet:
         yearly = self._compounded("Y").rename(index=str).rename_axis(None)
         monthly = self._compounded("M")["Strategy"]
         worst = self.spells["Strategy"].head(10)
-        periods = tuple(
-            zip(*(pd.to_datetime(worst[end][:5]) for end in ("start", "end")), strict=True)
-        )
+        periods = tuple(zip(worst["started"][:5], worst["ended"][:5], strict=True))
         underwater = drawdowns(self.returns["Strategy"]).to_frame()
         return [
             intro,
@@ -129,13 +148,6 @@ class _Sheet:
     def _compounded(self, frequency: str) -> pd.DataFrame:
         periods = pd.DatetimeIndex(self.returns.index).to_period(frequency)
         return (1 + self.returns).groupby(periods).prod() - 1
-
-    def _spells(self, returns: "pd.Series[float]") -> pd.DataFrame:
-        """Each drawdown, the deepest first. quantstats sees one only after a date without."""
-        start = pd.Series([0.0], returns.index[:1] - pd.Timedelta(days=1))
-        spells = self.quantstats.stats.drawdown_details(pd.concat([start, drawdowns(returns)]))
-        spells["depth"] = spells["max drawdown"].astype(float) / 100
-        return pd.DataFrame(spells.sort_values("depth", kind="stable"))
 
     def _rolling(self) -> list[Chart]:
         stats, returns, window = self.quantstats.stats, self.returns, math.ceil(self.per_year / 2)
@@ -226,13 +238,13 @@ class _Sheet:
             "Sharpe": (own["sharpe"], ".2f"),
             "Max Drawdown": (own["max_drawdown"], ".2%"),
             "Max DD Date": (deepest["valley"], ""),
-            "Max DD Period Start": (deepest["start"], ""),
-            "Max DD Period End": (deepest["end"], ""),
+            "Max DD Period Start": (deepest["started"], ""),
+            "Max DD Period End": (deepest["ended"], ""),
             "Longest DD Days": (spells["days"].max(), ",.0f"),
             "Volatility (ann.)": (own["annual_volatility"], ",.2%"),
             "Daily Value-at-Risk": (own["value_at_risk"], ".2%"),
             "Expected Shortfall (cVaR)": (returns[returns <= own["value_at_risk"]].mean(), ".2%"),
-            "Avg. Drawdown": (spells["depth"].mean(), ".2%"),
+            "Avg. Drawdown": (spells["drawdown"].mean(), ".2%"),
             "Avg. Drawdown Days": (spells["days"].mean(), ",.0f"),
         }
         if self.compared and column == "Strategy":
@@ -262,6 +274,5 @@ def _calendar(monthly: "pd.Series[float]") -> Heatmap:
 
 
 def _worst_table(spells: pd.DataFrame) -> Table:
-    names = {"start": "Started", "end": "Ended", "depth": "Drawdown", "days": "Days"}
-    frame = spells[list(names)].rename(columns=names).set_index("Started")
-    return Table("drawdowns", "Worst 10 Drawdowns", frame, {"Drawdown": ".2%"})
+    frame = spells.drop(columns="valley").set_index("started").rename_axis("Started")
+    return Table("drawdowns", "Worst 10 Drawdowns", frame, {"drawdown": ".2%"})

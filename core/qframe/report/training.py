@@ -39,13 +39,14 @@ def model_sections(outcome: Outcome, predicted: Predicted) -> list[Section]:
 
 
 def _loss_blocks(folds: dict[str, Sequence[Losses]], tests: dict[str, float]) -> list[Block]:
-    frame = pd.DataFrame.from_dict(
-        {start: pd.DataFrame(map(_kept_epoch, members)).mean() for start, members in folds.items()},
-        orient="index",
-    ).assign(test=tests)
+    means = {start: pd.DataFrame(map(_kept_epoch, each)).mean() for start, each in folds.items()}
+    frame = pd.DataFrame(means).dropna(how="all").T.assign(test=pd.Series(tests))
     several = any(len(members) > 1 for members in folds.values())
-    note = "Training and validation losses are at the epoch with the lowest validation loss."
-    note += " They are means over members; the test loss is the ensemble's." * several
+    epoch = (
+        "the epoch with the lowest validation loss" if "validation" in frame else "the last epoch"
+    )
+    note = f"Each fit is taken at {epoch}."
+    note += " The test loss is the ensemble's; the others are means over members." * several
     firsts = {start: members[0] for start, members in folds.items()}
     whose = "The first member of each fold's ensemble." * several
     if len(folds) == 1:
@@ -61,7 +62,7 @@ def _loss_blocks(folds: dict[str, Sequence[Losses]], tests: dict[str, float]) ->
             Chart("Validation loss by epoch, for each fold", validation, ".4g", note=whose),
             Chart("Loss by fold", frame.drop(columns="epochs").rename(columns=str.title), ".4g"),
         ]
-    formats = dict.fromkeys(frame.columns, ".4g") | {"epochs": ".0f"}
+    formats = dict.fromkeys(frame.columns, "#.4g") | {"epochs": ".0f"}
     table = Table("losses", "Losses", frame.rename_axis("Fold from"), formats, note)
     return [*(chart for chart in charts if not chart.frame.empty), table]
 
