@@ -55,7 +55,7 @@ def _shared_text(originals: Sequence[Section]) -> list[str]:
 def _tables(keys: Sequence[Key], originals: Sequence[Section], rows: pd.DataFrame) -> list[Block]:
     known = {b.key: b for s in originals for b in s.blocks if isinstance(b, _Numbers)}
     tables: dict[str, dict[str, list[str]]] = {}
-    for key in keys:
+    for key in sorted(keys, key=len):  # single figures first, next to the paragraphs about them
         if rows[".".join(key)].notna().any():
             label, spec = _caption(key, known.get(key[1]))
             block = key[1] if len(key) > 2 else ""

@@ -144,11 +144,10 @@ def _pairs(pairs: pd.DataFrame) -> Section:
         )
         title, formats = "Diebold-Mariano on forecast losses", {"Statistic": ".2f"}
         blocks.append(Table("forecasts", title, frame[tested], formats, note))
-    blocks += _picks(pairs)
     for reason, group in pairs.groupby("no_forecast_test"):
         which = listing((f"({name})" for name in group.index), 4)
         blocks.append(f"No test of forecast losses, as {reason}: {which}.")
-    return Section("pairs", "One against another", blocks)
+    return Section("pairs", "One against another", [*blocks, *_picks(pairs)])
 
 
 def _picks(pairs: pd.DataFrame) -> list[Table]:
