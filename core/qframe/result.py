@@ -131,4 +131,5 @@ def _write_parquet(path: Path, frame: pd.DataFrame) -> None:
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
-    return pd.read_parquet(path).drop(columns="note", errors="ignore")
+    frame = pd.read_parquet(path).drop(columns="note", errors="ignore")
+    return frame.assign(asset=pd.Categorical(frame["asset"].astype("str")))
