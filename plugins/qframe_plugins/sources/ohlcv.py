@@ -133,7 +133,7 @@ def _check_prices(file: str, panels: Panels, panel: Panel) -> None:
 def _refuse_fields_as_assets(file: str, prices: qframe.Floats, names: Sequence[str]) -> None:
     """Refuse one asset's open, high, low and close that, under unknown headers, pass for four."""
     rows = prices[~np.isnan(prices).any(axis=1)][-250:]
-    above = (rows[:, :, None] >= rows[:, None, :]).all(axis=0)
+    above = np.asarray((rows[:, :, None] >= rows[:, None, :]).all(axis=0))
     for high, low in permutations(range(len(names)), 2) if len(rows) >= 10 else ():
         # Separate assets can keep their order for long, but seldom in a narrow band that moves.
         narrow = np.median(rows[:, high] - rows[:, low]) < 0.05 * np.median(rows[:, low])
