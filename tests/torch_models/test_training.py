@@ -140,20 +140,26 @@ def test_early_stopping_keeps_each_members_best_epoch(kind):
         assert error == pytest.approx(min(losses.validation), rel=1e-3)
 
 
-def test_the_loop_equals_torchs_adam():
+@pytest.mark.parametrize(("averaging", "huber"), [(0, 0), (0.5, 0), (0, 0.3)])
+def test_the_loop_equals_torchs_adam(averaging, huber):
     data = planted(2)
     inputs = replace(data.inputs, codes=data.inputs.codes[:, :0], vocabulary_sizes=())
-    model = Convolution(lookback=2, epochs=20, batch_size=10_000, weight_decay=0.1)
+    model = Convolution(
+        lookback=2, epochs=20, batch_size=9999, weight_decay=0.1, averaging=averaging, huber=huber
+    )
     torch.manual_seed(7)
     network = model.network(3)
     optimiser = torch.optim.Adam(network.parameters(), lr=2e-3, weight_decay=0.1)
     windows, labels = torch.tensor(inputs.windows()), torch.tensor(data.labels).double()
     mean, deviation = labels.mean(), labels.std(correction=0)
+    loss, outputs = nn.HuberLoss(delta=huber or 1e9), []
     for _ in range(20):
         optimiser.zero_grad()
-        ((network(windows)[:, 0] - (labels - mean) / deviation) ** 2).mean().backward()
+        (2 * loss(network(windows)[:, 0].double(), (labels - mean) / deviation)).backward()
         optimiser.step()
-    expected = network(windows)[:, 0].detach().double() * deviation + mean
+        outputs.append(network(windows)[:, 0].detach().double())
+    # In a linear network, the mean weights give the mean output.
+    expected = torch.stack(outputs[-10 if averaging else -1 :]).mean(0) * deviation + mean
     ours = model.fit(replace(data, inputs=inputs), seed=7).predict(inputs)
     np.testing.assert_allclose(ours, expected, atol=1e-6, rtol=0)
 

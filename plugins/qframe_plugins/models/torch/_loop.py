@@ -39,10 +39,11 @@ def train(model: TorchModel, data: qframe.TrainingSet, seeds: Sequence[int]) -> 
             order = np.stack([shuffler.permutation(len(inputs)) for shuffler in shufflers])
             for which in np.array_split(order, batches, axis=1):
                 targets = torch.from_numpy(labels[which]).to(members.device)
-                loss = _loss(members(inputs, which), targets, data.task).sum((1, 2))
-                loss = loss * (batches / len(data.labels))
-                optimiser.step(loss.sum())
-                total += loss.detach() / batches
+                loss = _loss(members(inputs, which), targets, data.task)
+                total += loss.detach().sum((1, 2)) / len(data.labels)
+                if model.huber and data.task == "regression":
+                    loss = _softened(loss, model.huber)
+                optimiser.step(loss.sum() * (batches / len(data.labels)))
             validation = None
             if model.patience:
                 validation = _loss(members.outputs(data.validation), held_back, data.task).mean(1)
@@ -63,6 +64,12 @@ def _loss(outputs: Tensor, labels: Tensor, task: qframe.Task) -> Tensor:
     return (
         nn.functional.binary_cross_entropy_with_logits(outputs, labels, reduction="none") * labelled
     )
+
+
+def _softened(squares: Tensor, limit: float) -> Tensor:
+    """Twice Huber's loss, from squared errors."""
+    beyond = 2 * limit * squares.clamp(min=limit**2).sqrt() - limit**2
+    return torch.where(squares > limit**2, beyond, squares)
 
 
 def _check(model: TorchModel, data: qframe.TrainingSet) -> None:
@@ -129,7 +136,7 @@ class _Adam:
 
 
 class _History:
-    """Each member's losses, and its best weights if it stops early.
+    """Each member's losses, and the weights to keep: its best epoch's, or its last epochs' mean.
 
     A member that has stopped still moves with the rest, but nothing more of it is kept.
     """
@@ -140,7 +147,7 @@ class _History:
         self.train: list[list[float]] = [[] for _ in self.running]
         self.validation: list[list[float]] = [[] for _ in self.running]
         self.members = members
-        self.best = {name: tensor.clone() for name, tensor in members.state_dict().items()}
+        self.kept = {name: tensor.clone() for name, tensor in members.state_dict().items()}
 
     def record(self, train: Tensor, validation: Tensor | None) -> None:
         """Note one epoch's losses, one for each member."""
@@ -152,20 +159,30 @@ class _History:
                 raise self._diverged(member, "is no longer a finite number")
             if validation is not None:
                 self._stop_or_keep(member)
+        if validation is None:
+            self._average()
 
     def finish(self, units: float) -> list[qframe.Losses]:
-        """Restore the best weights, and give the losses times `units`."""
+        """Restore the weights that were kept, and give the losses times `units`."""
         for member, losses in enumerate(self.train):
             if losses[-1] > _DIVERGED:
                 raise self._diverged(
                     member, f"is {losses[-1]:.3g}, where a constant scores 1 or less"
                 )
-        if self.model.patience:
-            self.members.load_state_dict(self.best)
+        self.members.load_state_dict(self.kept)
         return [
             qframe.Losses(*(tuple(units * loss for loss in losses) for losses in both))
             for both in zip(self.train, self.validation, strict=True)
         ]
+
+    def _average(self) -> None:
+        wanted = max(round(self.model.averaging * self.model.epochs), 1)
+        count = len(self.train[0]) - (self.model.epochs - wanted)
+        for name, tensor in self.members.state_dict().items() if count > 0 else ():
+            if count > 1 and tensor.is_floating_point():
+                self.kept[name].lerp_(tensor, 1 / count)
+            else:
+                self.kept[name].copy_(tensor)
 
     def _stop_or_keep(self, member: int) -> None:
         losses = self.validation[member]
@@ -173,7 +190,7 @@ class _History:
         if waited == 0:
             part = member if self.members.count > 1 else ...
             for name, tensor in self.members.state_dict().items():
-                self.best[name][part] = tensor[part]
+                self.kept[name][part] = tensor[part]
         elif waited >= self.model.patience:
             self.running.remove(member)
 

@@ -37,12 +37,18 @@ class TorchModel(qframe.Model):
     weights. 0 trains for all the epochs, on all the training rows."""
     validation: float = Field(0.2, gt=0, lt=1)
     """The share of the training period, from its end, that `patience` holds back."""
+    averaging: float = Field(0.0, ge=0, le=1)
+    """Without `patience`, keep the mean of the weights over this last share of the epochs, which
+    removes the noise of the last few steps. 0 keeps the last weights."""
     batch_size: int = Field(512, ge=2)
     """About how many labels each step learns from."""
     learning_rate: float = Field(2e-3, gt=0, le=1e12)
     """Adam's step size."""
     weight_decay: float = Field(0.0, ge=0, le=1e12)
     """Adam's L2 penalty on every parameter. Regression labels are standardised for the loss."""
+    huber: float = Field(0.0, ge=0)
+    """In regression, errors beyond this many deviations of the label count linearly in training,
+    so that a few extreme labels do not steer the fit. 0 is plain squared error."""
     category_size: int = Field(4, ge=1, le=1024)
     """The length of the vector that is learned for each value of a categorical feature."""
     device: str = Field("cpu", pattern=r"^(cpu|mps|cuda(:\d+)?)$")

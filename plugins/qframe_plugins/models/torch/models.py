@@ -61,6 +61,9 @@ class _History(TorchModel):
     """The most rows of an asset, the current one included, that one sequence holds."""
     weight_decay: float = Field(5e-3, ge=0, le=1e12)
     """Adam's L2 penalty on every parameter. Regression labels are standardised for the loss."""
+    averaging: float = Field(0.5, ge=0, le=1)
+    """Without `patience`, keep the mean of the weights over this last share of the epochs, which
+    removes the noise of the last few steps. 0 keeps the last weights."""
     layers: Layers = 2
     """How many layers are stacked."""
 
