@@ -8,6 +8,7 @@ from manual import blocks_of, commands_of
 from outside import python
 from qframe import hookspecs, reference
 from qframe.registry import Registry
+from qframe.scaffold import write_strategies
 from qframe.settings import SETTINGS
 from support import ROOT
 
@@ -38,13 +39,16 @@ def test_links_lead_somewhere(page):
         ("```sh\nqframe plugins nothing\n```", "exit code 2"),
         ("<!-- not run -->\n```sh\nqframe run mine.toml --ouch x\n```", "No such option"),
         ("```toml\nextends = 'reversal.toml'\nportfolio.kk = 1\n```", "unknown key"),
-        ("- A list\n\n  ```python\n  1 / 0\n  ```", "ZeroDivisionError"),
+        ("- A list\n\n  ```python\n  1 / 0\n  ```", "division by zero"),
     ],
 )
-def test_a_wrong_example_is_caught(example, complaint, tmp_path):
-    (tmp_path / "page.md").write_text(example + "\n")
-    with pytest.raises(AssertionError, match=complaint):
-        python(manual.__file__, "page.md", folder=tmp_path)
+def test_a_wrong_example_is_caught(example, complaint, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_strategies(tmp_path / "strategies")
+    (page := tmp_path / "page.md").write_text(example + "\n")
+    (block,) = blocks_of(page)
+    with pytest.raises(Exception, match=complaint):
+        manual.Reader().follow(block)
 
 
 def test_shell_lines_are_split_as_a_shell_would():

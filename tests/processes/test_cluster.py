@@ -25,11 +25,22 @@ distributed = pytest.importorskip("distributed")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
-def notebook_model():
-    class Unimportable(Ridge):
-        framework = "other"
+NOTEBOOK = """
+import numpy as np, qframe
 
-    return Unimportable()
+class Scaled(qframe.Fitted):
+    def __init__(self, size):
+        self.size = size
+
+    def predict(self, inputs):
+        return self.size * inputs.table()[:, 0]
+
+class Cell(qframe.Model):
+    name, framework = "cell", "other"
+
+    def fit(self, data, seed):
+        return Scaled(np.random.default_rng(seed).normal())
+"""
 
 
 class Cluster:
@@ -97,7 +108,8 @@ def test_a_late_worker_joins_in_and_each_run_has_its_own_processes(project, clus
     assert len(set(project.fits())) == 2
     assert not any(map(psutil.pid_exists, project.fits()))
 
-    strategy = project.strategy().model_copy(update={"model": notebook_model()})
+    exec(NOTEBOOK, cell := {"__name__": "__main__"})
+    strategy = project.strategy().model_copy(update={"model": cell["Cell"]()})
     remote = execute(strategy, Compute(scheduler=cluster.address)).forecast
     shutil.rmtree(project.cache)
     np.testing.assert_array_equal(remote.members, execute(strategy, Compute(1)).forecast.members)

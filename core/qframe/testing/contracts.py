@@ -1,6 +1,10 @@
 """What the engine expects of each kind of component, checked by running it as the engine does."""
 
+import ast
+import inspect
+import textwrap
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -71,7 +75,7 @@ def _declaration_problems(component: Component) -> _Problems:
     if not (cls.__doc__ or "").strip():
         yield "It has no docstring. Say what it computes: `qframe plugins` shows the first line."
     for name, field in cls.model_fields.items():
-        if not field.description:
+        if not field.description and _lacks_docstring(cls, name):
             yield f"The option {name} is not documented. Put a docstring on the line below it."
     try:
         validate(cls, component.model_dump(mode="json", exclude_unset=True))
@@ -81,6 +85,20 @@ def _declaration_problems(component: Component) -> _Problems:
             "A strategy file could not give its options. Use numbers, text, dates, Literal, tuples "
             f"and dicts. {str(error).splitlines()[0]}"
         )
+
+
+def _lacks_docstring(cls: type, option: str) -> bool:
+    """Whether the source shows none. Pydantic misses them in notebooks and files loaded twice."""
+    owner = next(base for base in cls.__mro__ if option in inspect.get_annotations(base))
+    try:
+        definition: Any = ast.parse(textwrap.dedent(inspect.getsource(owner))).body[0]
+    except (OSError, TypeError, SyntaxError):
+        return False
+    return not any(
+        ast.unparse(field.target) == option and isinstance(below, ast.Expr)
+        for field, below in pairwise(definition.body)
+        if isinstance(field, ast.AnnAssign)
+    )
 
 
 def _behaviour_problems(component: Component, data: Sources, parts: dict[str, Any]) -> _Problems:
