@@ -36,13 +36,24 @@ def test_legacy_prices_codes_and_units(load):
         "90001,20100108,9.75,-66,500,0,10.00",
     )
     assert quotes.assets == ("90001",)
-    assert_allclose(quotes.returns[:, 0], [0, -0.02, NAN, NAN, 0])
+    assert_allclose(quotes.returns[:, 0], [0, -0.02, NAN, NAN, 9.75 / 12.25 - 1])
     assert_allclose(quotes.close[:, 0], [12.5, 12.25, NAN, NAN, 9.75])
     assert_allclose(quotes.open[:, 0], [12, NAN, NAN, NAN, 10])
     assert_allclose(quotes.volume[:, 0], [300, NAN, 0, NAN, 500])
     assert_allclose(quotes.capitalisation[:, 0], [25e6, 24.5e6, NAN, NAN, NAN])
     assert quotes.includes_dividends
-    assert counts(quotes)["Prices with no return after a gap, given 0%"] == 1
+    assert [n.count for n in quotes.notes if "export CFACPR" in n.what] == [1]
+
+
+def test_a_reverse_split_during_a_gap_is_no_gain(load):
+    quotes = load(
+        "permno,date,prc,ret,cfacpr",
+        "1,2010-01-04,2,0.01,0.1",
+        "1,2010-01-05,,,0.1",
+        "1,2010-01-06,5,C,1",
+    )
+    assert_allclose(quotes.returns[:, 0], [0.01, NAN, -0.75], rtol=1e-6)
+    assert counts(quotes)["Returns missing after a gap, taken from prices"] == 1
 
 
 def test_a_permno_saved_as_a_float_is_the_same_permno(load):

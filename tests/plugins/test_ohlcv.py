@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -164,3 +166,36 @@ def test_real_single_series(real_data, file, day, close, dividends):
     assert quotes.close[quotes.dates == np.datetime64(day)].item() == pytest.approx(close, abs=1e-3)
     assert (np.diff(quotes.dates).astype(int) > 0).all()
     assert quotes.includes_dividends is dividends
+
+
+@pytest.mark.parametrize(
+    ("written", "closing", "closes"),
+    [
+        ("01-01 02-01 03-01 04-01", "01-31 02-29 03-29 04-30", [10, 11, 12, 13]),
+        ("01-01 02-01 03-01 03-15", "01-31 02-29 03-15", [10, 11, 13]),
+        ("01-01 01-08 01-15 01-22", "01-05 01-12 01-19 01-26", [10, 11, 12, 13]),
+        ("01-05 01-12 01-19 01-26", "01-05 01-12 01-19 01-26", [10, 11, 12, 13]),
+    ],
+)
+def test_bars_dated_by_their_first_day_move_to_their_close(load, written, closing, closes):
+    written, closing = ([f"2024-{day}" for day in days.split()] for days in (written, closing))
+    text = "Date,High,Close\n" + "".join(f"{day},20,{10 + i}\n" for i, day in enumerate(written))
+    quotes = load(text)
+    assert quotes.dates.astype(str).tolist() == closing
+    assert quotes.close[:, 0].tolist() == closes
+    assert load(text, redate_bars=False).dates.astype(str).tolist() == written
+
+
+def test_a_panel_past_the_limit_is_refused_before_it_is_made():
+    rows = 30_000
+    days = pd.date_range("1900-01-01", periods=rows)
+    frame = pd.DataFrame({"date": days, "ticker": [f"T{i}" for i in range(rows)], "close": 1.0})
+    tracemalloc.start()
+    try:
+        with pytest.raises(
+            qframe.DataError, match="30,000 dates x 30,000 assets is past the limit"
+        ):
+            Ohlcv(path=frame).load()
+        assert tracemalloc.get_traced_memory()[1] < 100e6
+    finally:
+        tracemalloc.stop()

@@ -46,6 +46,7 @@ _ROLES = {
     "low": _optional("BIDLO", "DlyLow"),
     "volume": _optional("VOL", "DlyVol", "MthVol"),
     "shares": _optional("SHROUT"),
+    "price_factor": _optional("CFACPR", "DlyCumFacPr", "MthCumFacPr"),
     "capitalisation": _optional("DlyCap", "MthCap"),
     "delisting_code": _optional("DLSTCD"),
     "delisting_return": _optional("DLRET"),
@@ -84,11 +85,14 @@ class Crsp(BundledSource):
             if not all(legacy):
                 raise qframe.DataError("The monthly files mix the legacy and CIZ layouts. Use one.")
             columns["volume"] *= 100
-        returns, unreturned = _returns(panel, columns)
-        delistings, notes = self._delistings(ended)
-        notes += [unreturned, *_odd_ends(panel, returns, delistings)]
+        returns = panel.spread(columns.pop("return"))
         # CRSP holds these in single precision, and a panel of every listing is large.
         fields: dict[str, Any] = {r: panel.spread(columns.pop(r), np.float32) for r in [*columns]}
+        factor = fields.pop("price_factor", None)
+        delistings, notes = self._delistings(ended)
+        if "close" in fields:
+            notes.append(_bridge_gaps(panel, returns, fields["close"], factor))
+        notes += _odd_ends(panel, returns, delistings)
         return qframe.Quotes(
             dates=panel.dates,
             assets=panel.assets,
@@ -181,18 +185,24 @@ def _to_units(table: Table) -> None:
         columns["capitalisation"] *= 1000
 
 
-def _returns(panel: Panel, columns: dict[str, qframe.Floats]) -> tuple[qframe.Floats, qframe.Note]:
-    """A bar with a price and no return has a return of zero."""
-    given = columns.pop("return")
-    cells = np.unique(panel.cell[np.isnan(given) & ~np.isnan(columns.get("close", np.nan))])
-    returns = panel.spread(given)
-    returns.flat[cells] = 0
-    bar, asset = np.divmod(cells, len(panel.assets))
-    later = np.flatnonzero(
-        [np.isfinite(returns[:b, a]).any() for b, a in zip(bar, asset, strict=True)]
-    )
-    examples = tuple(f"{panel.assets[asset[i]]} {panel.dates[bar[i]]}" for i in later[:5])
-    return returns, qframe.Note("Prices with no return after a gap, given 0%", len(later), examples)
+def _bridge_gaps(
+    panel: Panel, returns: qframe.Floats, close: qframe.Floats, factor: qframe.Floats | None
+) -> qframe.Note:
+    """Give each price that lacks a return the move since the last one; a first price earns zero."""
+    bridged = []
+    for bar, asset in np.argwhere(np.isnan(returns) & ~np.isnan(close)):
+        earlier = np.flatnonzero(~np.isnan(returns[:bar, asset]))
+        returns[bar, asset] = 0
+        if len(earlier):
+            ends = [earlier[-1], bar]
+            prices = close[ends, asset].astype(float)
+            if factor is not None and np.isfinite(factor[ends, asset]).all():
+                prices /= factor[ends, asset]
+            returns[bar, asset] = np.nan_to_num(prices[1] / prices[0] - 1)
+            bridged.append(f"{panel.assets[asset]} {panel.dates[bar]}")
+    caveat = " (export CFACPR to allow for splits)" if factor is None else ""
+    what = f"Returns missing after a gap, taken from prices{caveat}"
+    return qframe.Note(what, len(bridged), tuple(bridged[:5]))
 
 
 def _odd_ends(

@@ -40,6 +40,9 @@ class Ohlcv(BundledSource):
     dividends. The rest is applied from the file's split and dividend columns, so that a bar's gross
     return is split x (close + dividend) / previous close. Needed if it has such columns, unless
     they are yfinance's, whose closes are adjusted."""
+    redate_bars: bool = True
+    """Move weekly or monthly bars that have highs and are all dated on a Monday or the 1st, as
+    Yahoo's are, to their last weekday. Switch it off if they really close on those dates."""
 
     def load(self) -> qframe.Quotes:
         table = stack([read_prices(sheet, self.columns) for sheet in self.sheets()])
@@ -60,10 +63,19 @@ class Ohlcv(BundledSource):
                 "Dates with no price dropped", int(closed.sum()), (*map(str, panel.dates[closed]),)
             ),
         ]
-        if closed.any():
-            panels = {role: values[~closed] for role, values in panels.items()}
+        kept = np.flatnonzero(~closed)
+        dates = panel.dates[kept]
+        if self.redate_bars and "high" in panels:
+            moved = _closing_dates(dates)
+            redated = "Bars dated by their first day, moved to their last"
+            notes.append(qframe.Note(redated, int((moved != dates).sum())))
+            # Yahoo ends with the latest quote, which supersedes the bar that is under way.
+            superseded = np.flatnonzero(moved[:-1] >= moved[1:])
+            kept, dates = np.delete(kept, superseded), np.delete(moved, superseded)
+        if len(kept) < len(closed):
+            panels = {role: values[kept] for role, values in panels.items()}
         return qframe.Quotes(
-            dates=panel.dates[~closed],
+            dates=dates,
             assets=panel.assets,
             includes_dividends=includes_dividends,
             notes=merge_notes(notes),
@@ -104,6 +116,18 @@ class Ohlcv(BundledSource):
         if basis != "adjusted":
             panels["adjusted"] = _reinvested(close, dividend, split if basis == "raw" else None)
         return basis == "adjusted" or dividend is not None
+
+
+def _closing_dates(dates: qframe.Dates) -> qframe.Dates:
+    """The last weekday of each bar, if they are dated by their week's or month's first day."""
+    if len(dates) < 4:
+        return dates
+    month = dates.astype("datetime64[M]")
+    month_end = np.busday_offset((month + 1).astype("datetime64[D]") - 1, 0, "backward")
+    for first, last in ((dates == month, month_end), (np.is_busday(dates, "Mon"), dates + 4)):
+        if first[:-1].all():
+            return np.where(first, last, dates)
+    return dates
 
 
 def _count_rows(panel: Panel, cells: qframe.Bools) -> int:
