@@ -65,13 +65,13 @@ def with_qframe(path: str) -> Callable[[], object]:
 
     def work() -> object:
         features = build_samples(strategy, load_market(strategy).market).features
-        rows = np.arange(len(features.asset))
+        rows, listings = np.arange(len(features.asset)), qframe.run_starts(features.asset)
         inputs = qframe.Inputs(
             values=features.values,
             names=features.names,
             codes=features.codes,
             vocabulary_sizes=(),
-            depth=rows - np.searchsorted(features.asset, features.asset),
+            depth=rows - listings[features.asset],
             rows=rows,
             time=features.decided,
             lookback=LAGS,

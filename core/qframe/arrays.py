@@ -24,6 +24,13 @@ class ReadOnly:
                     item.flags.writeable = False
 
 
+def plain(array: Array, dtype: type) -> Array:
+    """Contiguous, read-only and of one type, so that a Numba kernel is compiled once."""
+    view: Array = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
 def fill_forward(panel: Floats) -> Floats:
     """Replace each NaN of a bars x assets array by the last value above it."""
     filled = np.array(panel, order="C")
@@ -37,7 +44,8 @@ def lag(panel: Floats, bars: int = 1) -> Floats:
     """The array as it stood `bars` bars earlier, NaN before that."""
     if bars < 0:
         raise ValueError("a negative lag would read the future")
-    lagged = np.full_like(panel, np.nan)
+    lagged = np.empty_like(panel)
+    lagged[:bars] = np.nan
     lagged[bars:] = panel[: max(len(panel) - bars, 0)]
     return lagged
 

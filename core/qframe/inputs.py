@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from qframe.arrays import Floats, Ints, ReadOnly
 
@@ -43,9 +44,15 @@ class Inputs(ReadOnly):
         """Batch x lookback x features for `rows[which]`, oldest first, zero before the listing."""
         rows = self.rows[which]
         back = np.arange(self.lookback - 1, -1, -1)
-        windows: Floats = self.values.take(rows[:, None] - back, axis=0, mode="clip")
-        young = np.flatnonzero(self.depth[rows] < self.lookback - 1)
-        windows[young] *= (back <= self.depth[rows[young], None])[:, :, None]
+        if self.lookback <= len(self.values):  # then a window is one stretch of memory
+            stretches = sliding_window_view(self.values, self.lookback, axis=0).swapaxes(1, 2)
+            windows: Floats = stretches[np.maximum(rows - back[0], 0)]
+        else:
+            windows = np.empty((len(rows), self.lookback, self.values.shape[1]), self.values.dtype)
+        young = np.flatnonzero(self.depth[rows] < back[0])
+        listed = back <= self.depth[rows[young], None]
+        gathered = self.values.take(rows[young, None] - back, axis=0, mode="clip")
+        windows[young] = gathered * listed[:, :, None]
         return windows
 
     def table(self, which: Ints | slice = _ALL) -> Floats:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from qframe.arrays import Array, Dates, Floats, Ints, ReadOnly, fill_forward, lag
+from qframe.arrays import Array, Dates, Floats, Ints, ReadOnly, fill_forward, lag, plain
 from qframe.blame import blame
 from qframe.components.cost import TERMS, CostModel, Rates
 from qframe.errors import StrategyError
@@ -67,15 +67,13 @@ def backtest(
     last_bar: int,
 ) -> Ledger:
     """Trade to each target, starting from cash, and let positions drift in between."""
-    calendar, opens = market.calendar, market.total_return_open
+    calendar = market.calendar
     dates = calendar.dates[first_bar : last_bar + 1]
     days = np.diff(calendar.date_of(np.arange(first_bar - 1, last_bar + 1))).astype(float)
     interest = (1 + trading.risk_free) ** (1 / calendar.per_year) - 1
     books, costs, contribution, incidents, ruined = keep_books(
-        _plain(market.total_return, float),
-        _plain(np.empty((0, 0)) if opens is None else opens, float),
-        _plain(market.delisted, np.int64),
-        _plain(_locks(market, trading), np.int8),
+        *market.for_kernels(),
+        plain(_locks(market, trading), np.int8),
         (targets.marks, targets.offsets, targets.asset, targets.weight),
         _pack(rates),
         days / 360,
@@ -91,13 +89,6 @@ def backtest(
         incidents=dict(zip(INCIDENTS, incidents.tolist(), strict=True)),
         ruined=ruined,
     )
-
-
-def _plain(array: Array, dtype: type) -> Array:
-    """One array type for each argument, so that the kernel is compiled once."""
-    view: Array = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
-    return view
 
 
 def _pack(rates: Sequence[Rates]) -> tuple[Floats, Ints]:

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from qframe.arrays import Array, Bools, Floats, Ints, ReadOnly, fill_forward, lag
+from qframe.arrays import Array, Bools, Floats, Ints, ReadOnly, fill_forward, lag, plain
 from qframe.calendar import NEVER, Calendar
 from qframe.dated import DatedColumn
 from qframe.errors import DataError, suggest
@@ -91,23 +91,25 @@ class Market(ReadOnly):
 
     def value_at(self, asset: Ints, mark: Ints) -> Floats:
         """`total_return` at each mark. A delisted asset keeps its final value."""
-        bar = mark // 2
-        gone = bar > self.delisted[asset]
-        bar = np.where(gone, self.delisted[asset], bar)
-        inside = (bar >= 0) & (bar < len(self.calendar)) & (mark <= self.known_until)
-        bar = bar.clip(0, len(self.calendar) - 1)
-        value = self.total_return[bar, asset]
-        at_open = np.flatnonzero((mark % 2 == 0) & ~gone)
-        opens = self.total_return_open
-        value[at_open] = np.nan if opens is None else opens[bar[at_open], asset[at_open]]
-        value[~inside] = np.nan
-        return value
+        from qframe.market_kernel import values_at  # Numba is slow to import
+
+        pairs = (plain(each, np.int32) for each in np.broadcast_arrays(asset, mark))
+        values: Floats = values_at(*self.for_kernels(), int(self.known_until), *pairs)
+        return values
+
+    def for_kernels(self) -> tuple[Floats, Floats, Ints]:
+        """`total_return`, the same at the opens or an empty array, and `delisted`."""
+        opens = np.empty((0, 0)) if self.total_return_open is None else self.total_return_open
+        return plain(self.total_return, float), plain(opens, float), plain(self.delisted, np.int64)
 
     def return_between(self, asset: Ints, start: Ints, end: Ints) -> Floats:
         """The return from buying at one mark to selling at another; NaN without both prices."""
         bought = self.value_at(asset, start)
         bought[start // 2 >= self.delisted[asset]] = np.nan
-        return self.value_at(asset, end) / bought - 1
+        sold = self.value_at(asset, end)
+        sold /= bought
+        sold -= 1
+        return sold
 
     def column(self, name: str, asset: Ints, bar: Ints) -> Array:
         """A user's column, or a category of the earnings data, as known at each bar's close."""

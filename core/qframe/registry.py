@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import cloudpickle
 import pluggy
@@ -101,7 +102,8 @@ class Registry:
 
 def _classes(answers: list[object], hook: str) -> list[type[Component]]:
     """What a hook returned, checked. pluggy leaves out an answer of None."""
-    base, classes = KINDS[_HOOKS[hook]], []
+    base = KINDS[_HOOKS[hook]]
+    classes: list[Any] = []
     for answer in answers or [None]:
         if not isinstance(answer, Iterable) or isinstance(answer, Component):
             raise StrategyError(f"{hook} must return a list of classes, not {answer!r}.")

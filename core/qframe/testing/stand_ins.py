@@ -64,7 +64,7 @@ def stand_in_strategy(data: Sources, **parts: Any) -> Strategy:
         "model": _FirstFeature(),
         "portfolio": _HoldAll(),
     }
-    return Strategy(**plain | parts)  # type: ignore[arg-type]
+    return Strategy(**plain | parts)
 
 
 def made_up_market(data: Sources | None = None) -> Market:

@@ -113,15 +113,10 @@ class Rsi(_PriceFeature):
     """The length of Wilder's average, in bars."""
 
     def formula(self, quoted: Floats) -> Floats:
-        prices = _filled(quoted)
-        change = prices - lag(prices)
-        rise, move = self._average(np.maximum(change, 0)), self._average(np.abs(change))
-        return np.where(move == 0, 50, 100 * rise / move)
+        from qframe_plugins.features._wilder import relative_strength
 
-    def _average(self, values: Floats) -> Floats:
-        mean = _mean(values, self.window)
-        seeded = pd.DataFrame(np.where(np.isnan(lag(mean)), mean, values), copy=False)
-        return seeded.ewm(alpha=1 / self.window, adjust=False).mean().to_numpy()
+        index: Floats = relative_strength(_filled(quoted), self.window)
+        return index
 
 
 class SmaRatio(_PriceFeature):

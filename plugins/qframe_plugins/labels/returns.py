@@ -7,6 +7,9 @@ import qframe
 from qframe import Floats, Labels, Market, Rows
 from qframe.sections import Block, Figure, Section
 
+_BLOCK_ROWS = 2**15
+"""Rows are worked on a few at a time, so that temporary arrays stay in the processor's cache."""
+
 
 class ForwardReturn(qframe.Label):
     """The mean one-bar total return over `horizon` bars, from the mark where the trade happens.
@@ -75,17 +78,20 @@ class AboveMedian(qframe.Label):
 
 def _sum_of_returns(market: Market, rows: Rows, start: int, stop: int) -> Floats:
     """One-bar returns added up from `start` to `stop` bars after each trade, across any gap."""
-    last = market.value_at(rows.asset, rows.traded + 2 * start)
-    total = np.where(rows.traded // 2 < market.delisted[rows.asset], last * 0, np.nan)
-    for bars in range(start + 1, stop + 1):
-        value = market.value_at(rows.asset, rows.traded + 2 * bars)
-        priced = value >= 0
-        with np.errstate(invalid="ignore"):
-            np.add(total, value / last - 1, out=total, where=priced & (last > 0))
-        np.copyto(last, value, where=priced)
-        if bars == stop:
-            total[~priced] = np.nan
-    return total
+    sums = np.empty(len(rows))
+    for first in range(0, len(rows), _BLOCK_ROWS):
+        part = slice(first, first + _BLOCK_ROWS)
+        asset, traded = rows.asset[part], rows.traded[part]
+        value = last = market.value_at(asset, traded + 2 * start)
+        total = np.where(traded // 2 < market.delisted[asset], last * 0, np.nan)
+        for bars in range(start + 1, stop + 1):
+            value = market.value_at(asset, traded + 2 * bars)
+            priced = value >= 0
+            with np.errstate(invalid="ignore"):
+                np.add(total, value / last - 1, out=total, where=priced & (last > 0))
+            np.copyto(last, value, where=priced)
+        sums[part] = np.where(value >= 0, total, np.nan)
+    return sums
 
 
 @qframe.hookimpl
