@@ -102,6 +102,8 @@ class _Joiner:
                 self.extras["factors"] = data
 
     def _add_quotes(self, name: str, quotes: Quotes) -> None:
+        if name == "benchmark":
+            quotes = replace(quotes, open=None)  # nothing trades at them, so they need no notes
         market, notes = price_market(quotes, self.strategy.screen)
         self.notes[name] += notes
         self.dividends[name] = quotes.includes_dividends

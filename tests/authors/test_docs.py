@@ -10,7 +10,7 @@ from qframe import hookspecs, reference
 from qframe.registry import Registry
 from qframe.scaffold import write_strategies
 from qframe.settings import SETTINGS
-from support import ROOT
+from support import ROOT, cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMPONENTS = [
@@ -72,3 +72,12 @@ def test_every_option_is_documented(cls):
 def test_every_bundled_component_can_be_imported_by_name():
     bundled = [cls for cls in COMPONENTS if cls.__module__.startswith("qframe_plugins.")]
     assert [c for c in bundled if getattr(qframe_plugins, c.__name__, None) is not c] == []
+
+
+@pytest.mark.parametrize(
+    ("option", "file"), [("--markdown", "reference.md"), ("--schema", "strategy.schema.json")]
+)
+def test_the_generated_pages_are_up_to_date(option, file):
+    assert cli("plugins", option).stdout == (ROOT / "docs" / file).read_text("utf-8"), (
+        "run: make reference"
+    )
