@@ -65,6 +65,8 @@ def ranges(starts: Ints, stops: Ints) -> Ints:
 
 def stable_order(keys: Array) -> Ints:
     """A stable argsort of whole numbers or dates, in linear time where their range is small."""
-    if len(keys) and int((keys.max() - keys.min()).astype(np.int64)) < 2**16:
-        keys = (keys - keys.min()).astype(np.uint16)  # NumPy sorts 16-bit keys by radix
+    keys = keys.view(np.int64) if keys.dtype.kind == "M" else keys
+    if len(keys) and int(keys.max()) - int(low := keys.min()) < 2**16:
+        # NumPy sorts 16-bit keys by radix.
+        keys = np.subtract(keys, low, out=np.empty(len(keys), np.uint16), casting="unsafe")
     return np.argsort(keys, kind="stable")

@@ -117,7 +117,10 @@ class Splitter:
         decided_until: Any = np.minimum(market.calendar.date_of(horizon // 2), end)
         self.last_date: np.datetime64 = dates.max(where=self._allowed, initial=decided_until)
         self._by_date = stable_order(dates).astype(np.int32)
-        self._days, counts = np.unique(dates.view(np.int64), return_counts=True)
+        days = dates.view(np.int64)
+        first = days.min(initial=decided_until.view(np.int64))
+        counts = np.bincount(days - first)
+        self._days = first + np.arange(len(counts))
         self._offsets = np.concatenate([[0], np.cumsum(counts)])
 
     def rows(self, start: np.datetime64, stop: np.datetime64, fold: Fold) -> Ints:

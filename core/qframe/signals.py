@@ -59,8 +59,7 @@ class Signals(ReadOnly):
         rank = np.empty(len(self), np.int32)
         starts = run_starts(self.section)
         for start, stop in zip(starts, [*starts[1:], len(self)], strict=False):
-            order = np.argsort(-self.prediction[start:stop], kind="stable")
-            rank[start + order] = np.arange(stop - start)
+            rank[start:stop][_highest_first(self.prediction[start:stop])] = np.arange(stop - start)
         return rank
 
     def equal_weights(self, picked: Bools, total: float = 1.0) -> Floats:
@@ -68,3 +67,10 @@ class Signals(ReadOnly):
         time = self.rows.decided - self.rows.decided[:1]
         count = np.bincount(time, weights=picked)
         return np.where(picked, (total / np.maximum(count, 1))[time], 0.0)
+
+
+def _highest_first(values: Floats) -> Ints:
+    """A stable descending argsort of float32, as one plain sort, which NumPy vectorises."""
+    bits = (np.float32(0) - values).astype(np.float32).view(np.int32).astype(np.int64)
+    ordered = bits ^ (bits >> 31 & 0x7FFFFFFF)  # negative floats count backwards
+    return np.sort(ordered << 32 | np.arange(len(values))) & 0xFFFFFFFF

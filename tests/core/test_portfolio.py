@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import qframe
+from qframe.signals import _highest_first
 from qframe.sizing import resize
 from qframe_plugins.features.prices import Return
 from qframe_plugins.rules.median_rank import MedianRank
@@ -142,3 +143,9 @@ def test_cross_sectional_steps_work_within_each_date_and_group(step, expected):
     returns = prices.close[4] / prices.close[3] - 1
     for half in (slice(0, None, 2), slice(1, None, 2)):
         np.testing.assert_allclose(last[half], expected(returns[half]), atol=1e-6)
+
+
+@given(st.lists(st.floats(width=32, allow_nan=False) | st.sampled_from([0.0, -0.0, 1.0, -1.0])))
+def test_ranking_equals_a_stable_sort(values):
+    values = np.array(values, np.float32)
+    assert _highest_first(values).tolist() == np.argsort(-values, kind="stable").tolist()

@@ -27,12 +27,12 @@ class ForwardReturn(qframe.Label):
 
     def compute(self, market: Market, rows: Rows) -> Labels:
         ahead = 1 if self.overlapping else self.horizon
-        total = _sum_of_returns(market, rows, ahead - self.horizon, ahead)
-        return Labels(total / self.horizon, rows.traded + 2 * ahead)
+        mean = _sum_of_returns(market, rows, ahead - self.horizon, ahead)
+        mean /= self.horizon
+        return Labels(mean, rows.traded + 2 * ahead)
 
     def report(self, outcome: "qframe.Outcome") -> list[Section]:
-        rows = outcome.predicted_rows
-        if not self.overlapping or not len(rows):
+        if not self.overlapping or not len(rows := outcome.predicted_rows):
             return []
         delay = int(rows.traded[0] - rows.decided[0] + 1) // 2
         known = max(self.horizon - 1 - delay, 0)
