@@ -21,7 +21,7 @@ lint: .venv/.all
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.all .venv-peers/.ready ## Measure every row of docs/benchmarks.md
+bench: .venv/.all .venv-peers/backtesters/.ready .venv-peers/qlib/.ready ## Measure every row of docs/benchmarks.md
 	$(BIN)/python benchmarks/all.py
 
 reference: .venv/.all ## Generate the reference and the schema from the classes
@@ -40,7 +40,7 @@ $(BIN)/python:
 	$(PIP) --editable '.[all,dev]'
 	@touch $@ .venv/.base
 
-.venv-peers/.ready: benchmarks/peers.txt
-	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --requirement $<
+.venv-peers/%/.ready: benchmarks/peers/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --requirement $<
 	@touch $@

@@ -1,12 +1,11 @@
 """The ledger against vectorbt and bt: 500 assets x 5,750 days, 200 held, rebalanced daily.
 
-The peers run in `.venv-peers`, which `make bench` creates, on the same prices and weights.
+The peers run in their own environment, on the same prices and weights.
 """
 
 import harness  # isort: skip
 
 import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -14,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 DAYS, ASSETS, HELD, BT_DAYS = 5750, 500, 200, 500
-PEERS = Path(__file__).parent.parent / ".venv-peers" / "bin" / "python"
 
 
 def main() -> None:
@@ -39,7 +37,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder, "given.npz"), prices=prices, weights=weights)
-        subprocess.run([PEERS, __file__, folder], check=True)
+        harness.in_peer("backtesters", "backtest.py", folder)
         theirs = json.loads(Path(folder, "answers.json").read_text())
     for peer, days in (("vectorbt", DAYS), ("bt", BT_DAYS)):
         gap = np.abs(ours(days) - theirs[peer]["returns"]).max()

@@ -1,11 +1,12 @@
-"""The `lstm` and `lstm_mha` models against plain Keras on materialised windows, on one core.
+"""The `lstm` and `lstm_mha` models against Qlib, and plain Keras on materialised windows.
 
 Plain Keras is the stock layers under `Model.fit`, at the fastest of the batch sizes and XLA
 settings tried here. Compiling is left out on both sides. Ours is the whole `fit`, windows included.
 """
 
-from harness import row, seconds  # isort: skip
+from harness import in_peer, row, seconds  # isort: skip
 
+import logging
 import time
 from dataclasses import replace
 from itertools import product
@@ -61,8 +62,8 @@ def plain(attention: bool, xla: bool) -> keras.Model:
     return model
 
 
-def best_plain(attention: bool, sizes: list[int], labels: int) -> tuple[float, int, bool]:
-    """Labels a second, batch size and XLA setting."""
+def best_plain(attention: bool, sizes: list[int], labels: int) -> dict[str, float]:
+    """The fastest setting's name and labels a second."""
     data = market(10)
     x, y = data.inputs.windows()[:labels], data.labels[:labels]
     models = {xla: plain(attention, xla) for xla in (True, False)}
@@ -70,15 +71,15 @@ def best_plain(attention: bool, sizes: list[int], labels: int) -> tuple[float, i
     def rate(size: int, xla: bool) -> float:
         return labels / seconds(lambda: models[xla].fit(x, y, batch_size=size, verbose=0), 1)
 
-    return max((rate(size, xla), size, xla) for size, xla in product(sizes, models))
+    best, size, xla = max((rate(size, xla), size, xla) for size, xla in product(sizes, models))
+    return {f"Keras (batch {size}, XLA {'on' if xla else 'off'})": best}
 
 
-def compare(work: str, baseline: tuple[float, int, bool], model: LSTM, assets: int) -> None:
-    rate, size, xla = baseline
+def compare(work: str, baselines: dict[str, float], model: LSTM, assets: int) -> None:
     data = market(assets)
     ours = model.epochs * len(data.inputs) / seconds(lambda: model.fit(data, 0), 1)
-    setting = f"batch {size}, XLA {'on' if xla else 'off'}"
-    row(work, f"Keras {rate:,.0f} labels/s ({setting})", f"{ours:,.0f} labels/s", ours / rate)
+    for name, rate in baselines.items():
+        row(work, f"{name}, {rate:,.0f} labels/s", f"{ours:,.0f} labels/s", ours / rate)
 
 
 def time_to_equal_loss(size: int = 512) -> None:
@@ -111,10 +112,12 @@ def time_to_equal_loss(size: int = 512) -> None:
 
 
 if __name__ == "__main__":
-    baseline = best_plain(False, [512, 4096], 4096)
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)  # each batch size is traced anew
+    baseline = best_plain(False, [128, 512, 4096], 4096)
+    baseline["Qlib"] = float(in_peer("qlib", "lstm_in_qlib.py").split()[-1])
     compare("LSTM training, 32 labels a sequence", baseline, LSTM(epochs=4), 500)
     single = LSTM(epochs=1, labels_per_sequence=1)
     compare("LSTM training, 1 label a sequence", baseline, single, 100)
-    attention = best_plain(True, [128, 512], 512)
+    attention = best_plain(True, [32, 128, 512], 512)
     compare("LSTM with attention, training", attention, AttentionLSTM(epochs=2), 500)
     time_to_equal_loss()

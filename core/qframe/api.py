@@ -14,11 +14,11 @@ from qframe.errors import StrategyError
 from qframe.fitting.fitter import Compute
 from qframe.folders import check_replaceable
 from qframe.forecasting import NextTrade, market_as_of, next_trade
-from qframe.ledger import cost_rates
+from qframe.freshness import cautions, stale_columns
 from qframe.loading import Loaded, load_market
-from qframe.orders import make_orders, read_holdings
+from qframe.orders import Holdings, make_orders, read_holdings
 from qframe.outcome import Outcome
-from qframe.pipeline import check_period, execute
+from qframe.pipeline import check_tradable, execute
 from qframe.progress import Progress, TerminalProgress
 from qframe.report import build_report
 from qframe.result import Result, make_record
@@ -94,8 +94,7 @@ def check(
         if leaks := audit(strategy, loaded.market):
             return Checked(strategy, loaded, pd.DataFrame(), leaks)
         plan = make_plan(strategy, loaded.market, build_samples(strategy, loaded.market))
-        check_period(loaded.market, plan)
-        cost_rates(strategy.costs, loaded.market)
+        check_tradable(strategy, loaded.market, plan)
         return Checked(strategy, loaded, plan.summary(strategy.model.validation_share), leaks)
 
 
@@ -105,7 +104,7 @@ def predict(
     set: Mapping[str, Any] | None = None,
     plugin_files: Iterable[str | Path] = (),
     as_of: date | str | None = None,
-    holdings: str | Path | pd.DataFrame | None = None,
+    holdings: Holdings | None = None,
     capital: float | None = None,
     lot: int = 1,
     out: str | Path | None = None,
@@ -114,25 +113,33 @@ def predict(
 ) -> NextTrade:
     """Target weights for the next trade; with `capital`, also orders in multiples of `lot` shares.
 
-    `as_of` cuts the data first. `holdings` has the columns `asset` and `shares`, and `capital` is
-    the whole equity, holdings included.
+    `as_of` cuts the data first. `holdings` is a file or frame with the columns `asset` and
+    `shares`, or a dict or Series of shares. `capital` is the whole equity, holdings included.
     """
     strategy = _resolve(strategy, set, plugin_files)
     if (holdings is not None or capital is not None) and not 0 < (capital or 0) < 1e15:
         raise StrategyError("Orders need --capital: the account's whole equity, above zero.")
     if out is not None:
         check_replaceable(Path(out))
-    held = read_holdings(holdings)
+    held, day = read_holdings(holdings), _day(as_of) if as_of else None
     with progress or TerminalProgress() as progress:
         progress.stage("Loading data")
         loaded = load_market(strategy)
-        market = market_as_of(loaded.market, pd.Timestamp(as_of).date() if as_of else None)
+        market = market_as_of(loaded.market, day)
         trade = next_trade(strategy, market, Compute(jobs, None, progress), live=as_of is None)
     orders = make_orders(market, trade.weights, held, capital, lot) if capital else None
-    trade = replace(trade, orders=orders, record=make_record("predict", strategy, loaded))
+    record = make_record("predict", strategy, loaded)
+    trade = replace(trade, orders=orders, record=record, notices=tuple(cautions(market)))
     if out is not None:
         trade.save(out)
     return trade
+
+
+def _day(given: date | str) -> date:
+    try:
+        return pd.to_datetime(given, format="ISO8601").date()
+    except ValueError:
+        raise StrategyError(f"as_of: write {given!r} as a date such as 2024-01-31.") from None
 
 
 def _own_assets(frame: pd.DataFrame) -> pd.DataFrame:
@@ -149,7 +156,8 @@ def _notices(outcome: Outcome) -> tuple[str, ...]:
         "The strategy made no trades.": not outcome.ledger.turnover.any(),
         f"Folds skipped for lack of rows: {skipped}. The report lists them.": skipped > 0,
     }
-    return tuple(notice for notice, applies in notices.items() if applies)
+    own = [notice for notice, applies in notices.items() if applies]
+    return (*own, *stale_columns(outcome.market, outcome.plan.last_bar))
 
 
 def _resolve(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from qframe.arrays import Array, Bools, Ints
 from qframe.blame import blame
+from qframe.calendar import Calendar, Span
 from qframe.components.base import Component
 from qframe.components.cost import TERMS, CostModel
 from qframe.components.feature import Feature
@@ -22,12 +23,13 @@ from qframe.rows import Rows
 from qframe.samples import build_rows, column_name, compute_feature, compute_label
 from qframe.strategy import Strategy
 
-QUICK, THOROUGH = (0.7,), (0.1, 0.3, 0.5, 0.7, 0.85, 0.97)
+QUICK, THOROUGH = (0.1, 0.7), (0.1, 0.3, 0.5, 0.7, 0.85, 0.97)
 """Where the data is cut, as shares of the way through the decisions."""
 BLIND_SPOTS = (
     "The audit cannot see what is already wrong in a file: a list of companies chosen because they "
     "survived, figures restated after the fact, or availability dates that are too early."
 )
+_SPANS = Span(1, "week"), Span(1, "month"), Span(1, "quarter")
 _RULE_WINDOW = 130
 """The bars on each side of a cut for which a rule is given predictions."""
 
@@ -69,7 +71,7 @@ def audit(strategy: Strategy, market: Market, shares: tuple[float, ...] = THOROU
     leaks: dict[str, Leak] = {}
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", RuntimeWarning)  # a blank future makes empty slices
-        for mark in _choose_cuts(rows, shares):
+        for mark in _choose_cuts(rows, market.calendar, shares):
             cut = _Cut(strategy, _with_gaps(market, mark), rows, mark)
             for key, component in strategy.components().items():
                 with blame(key, component):
@@ -78,15 +80,24 @@ def audit(strategy: Strategy, market: Market, shares: tuple[float, ...] = THOROU
                     first, output = min(changes)
                     dates = market.calendar.date_of([first // 2, mark // 2])
                     leaks[key] = Leak(key, component, output, *dates)
+            del cut  # before the next one copies the market
     return list(leaks.values())
 
 
-def _choose_cuts(rows: Rows, shares: tuple[float, ...]) -> list[int]:
-    """Marks at which many rows are decided, since a short leak shows only right at the cut."""
+def _choose_cuts(rows: Rows, calendar: Calendar, shares: tuple[float, ...]) -> list[int]:
+    """Marks at which many rows are decided, since a short leak shows only right at the cut.
+
+    They fall inside a week, month and quarter, whose last value may be what is read too early.
+    """
     counts = np.bincount(rows.decided[rows.eligible])
-    marks = np.flatnonzero(counts)
-    nearby = [marks[int(share * len(marks)) :][: 1 + len(marks) // 100] for share in shares]
-    return sorted({int(near[counts[near].argmax()]) for near in nearby if len(near)})
+    marks, cuts = np.flatnonzero(counts), set()
+    for share in shares if len(marks) else ():
+        near = marks[int(share * len(marks)) :][: 5 + len(marks) // 100]
+        near = near[2 * counts[near] >= counts[near].max()]
+        days = calendar.date_of(near // 2), calendar.date_of(near // 2 + 1)
+        inside = np.sum([np.equal(*(calendar.floor(d, span) for d in days)) for span in _SPANS], 0)
+        cuts.add(int(near[np.lexsort((-counts[near], -inside))[0]]))
+    return sorted(cuts)
 
 
 def _with_gaps(market: Market, mark: int) -> Market:

@@ -41,6 +41,8 @@ class NextTrade:
     """Set when `as_of` is not a rebalancing date, so that the weights are the last ones chosen."""
     orders: pd.DataFrame | None = field(default=None, repr=False)
     record: dict[str, Any] = field(default_factory=dict, repr=False)
+    notices: tuple[str, ...] = ()
+    """Signs that the data is incomplete or out of date."""
     trained: int = 0
     reused: int = 0
 

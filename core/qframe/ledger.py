@@ -55,6 +55,11 @@ def cost_rates(models: Sequence[CostModel], market: Market) -> list[Rates]:
                 )
                 if rate.ndim > 2 or not fits or not np.isfinite(rate).all():
                     raise StrategyError(f"{term} must be finite and broadcast to bars x assets.")
+                if term in ("buy", "sell") and rate.max() >= 1:
+                    raise StrategyError(
+                        f"its {term} rate reaches {rate.max():g}. Rates are fractions: 5 bps is "
+                        "0.0005."
+                    )
     return rates
 
 

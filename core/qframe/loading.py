@@ -1,7 +1,5 @@
 """Loading a strategy's sources and joining them into one market."""
 
-import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +16,7 @@ from qframe.digest import digest
 from qframe.errors import DataError, StrategyError, listing, suggest
 from qframe.events import Events
 from qframe.market import Market
+from qframe.names import name_finder
 from qframe.pricing import price_market
 from qframe.strategy import Strategy
 
@@ -147,18 +146,10 @@ class _Joiner:
         aliases: Mapping[str, tuple[str, ...]] | None = None,
         one_each: bool = False,
     ) -> Ints:
-        """Each row's position among the priced assets, or -1. BRK/B, BRK-B and brk.b all meet."""
-        assets = self.market.assets
-        spellings = Counter(map(_loose, assets))
-        lookup = {_loose(a): i for i, a in enumerate(assets) if spellings[_loose(a)] == 1}
-        lookup |= {asset: i for i, asset in enumerate(assets)}
+        """Each row's position among the priced assets, or -1."""
+        assets, find = self.market.assets, name_finder(self.market.assets)
         codes, names = pd.factorize(column)
-
-        def position(name: str) -> int:
-            tries = (name, *(aliases or {}).get(name, ()))
-            return next((lookup[k] for t in tries for k in (t, _loose(t)) if k in lookup), -1)
-
-        found = np.array([position(str(name)) for name in names], np.int64)
+        found = np.array([find(str(n), *(aliases or {}).get(str(n), ())) for n in names], np.int64)
         if (found < 0).all():
             raise DataError(
                 f"None of its names ({listing(names, 3)}) is in the price data "
@@ -170,10 +161,6 @@ class _Joiner:
         unmatched = tuple(map(str, names[found < 0]))
         self.notes[source].append(Note("Names with no prices", len(unmatched), unmatched[:10]))
         return np.append(found, -1)[codes]
-
-
-def _loose(name: str) -> str:
-    return re.sub(r"[/.\- ]", ".", name.strip().casefold())
 
 
 def _aligned(benchmark: Market, calendar: Calendar) -> Floats:

@@ -76,8 +76,12 @@ class Market(ReadOnly):
 
     def frame(self, panel: Array) -> pd.DataFrame:
         """A bars x assets array with its dates and names, for work in pandas."""
-        index = pd.DatetimeIndex(self.calendar.dates, name="date")
-        return pd.DataFrame(panel, index=index, columns=list(self.assets), copy=False)
+        return pd.DataFrame(panel, *self.axes, copy=False)
+
+    @property
+    def axes(self) -> "tuple[pd.Index[Any], pd.Index[Any]]":
+        """The index and the columns of such a frame."""
+        return pd.DatetimeIndex(self.calendar.dates, name="date"), pd.Index(self.assets)
 
     def traded_value(self, window: int) -> Floats:
         """The mean of close times volume over the priced bars of a trailing window."""
@@ -118,6 +122,11 @@ class Market(ReadOnly):
         matches = [k for k in known if name.casefold() in _spellings(k)]
         if len(matches) > 1:
             raise DataError(f"Several tables have a column {name!r}. Write {' or '.join(matches)}.")
+        if not matches and sum(k.partition(".")[2] in self.assets for k in known) > 1:
+            raise DataError(
+                f"No data table has a column {name!r}, but one has a column for each asset. "
+                f'To read it as one variable, give its source wide = "{name}".'
+            )
         if not matches:
             raise DataError(f"No data table has a column {name!r}. {suggest(name, known)}")
         if matches[0] in self.columns:

@@ -23,7 +23,9 @@ def explain(detail: ErrorDetails, cls: type[BaseModel]) -> str:
     if not name or detail["type"] == "option":
         return message
     inner = f" at {detail['loc'][-1]!r}" if isinstance(detail["loc"][-1], int) else ""
-    return f"{detail['input']!r} is not valid{inner}: {message[0].lower()}{message[1:]}."
+    problem = f"{detail['input']!r} is not valid{inner}: {message[0].lower()}{message[1:]}."
+    # A message of our own already has its remedy; pydantic's gain from the option's description.
+    return problem if detail["type"] == "value_error" else f"{problem} {meaning}".rstrip()
 
 
 def reworded(error: ValidationError, cls: type[BaseModel]) -> ValidationError:

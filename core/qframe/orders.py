@@ -1,5 +1,6 @@
 """From target weights and current holdings to orders in shares."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,14 @@ from qframe.arrays import fill_forward
 from qframe.data import Data
 from qframe.errors import DataError, listing, suggest
 from qframe.market import Market
-from qframe.tables import FileSource, Number, Text
+from qframe.names import name_finder
+from qframe.tables import FileSource, Number, Text, stack
+
+Holdings = str | Path | pd.DataFrame | pd.Series | Mapping[str, float]
+_ROLES = {
+    "asset": Text("asset", "ticker", "symbol", "name", "permno"),
+    "shares": Number("shares", "quantity", "qty", "position"),
+}
 
 
 class _Holdings(FileSource):
@@ -20,32 +28,38 @@ class _Holdings(FileSource):
         return Data()
 
 
-def read_holdings(source: str | Path | pd.DataFrame | None) -> "pd.Series[float]":
-    """Shares held by asset, negative for short. Several lots of one asset add up."""
-    if source is None:
+def read_holdings(source: Holdings | None) -> "pd.Series[float]":
+    """The shares in each lot by its asset's name, negative for short."""
+    if isinstance(source, Mapping | pd.Series):
+        source = pd.DataFrame(list(source.items()), columns=["asset", "shares"])
+    tables = []
+    for sheet in () if source is None else _Holdings(path=source).sheets():
+        header = sheet.find(_ROLES).require(sheet.name)
+        if any(map(any, sheet.top[header.row + 1 :])):  # an account that is all cash has no rows
+            tables.append(sheet.read(header.roles, header.row + 1))
+    if not tables:
         return pd.Series(dtype=float)
-    roles = {
-        "asset": Text("asset", "ticker", "symbol", "name", "permno"),
-        "shares": Number("shares", "quantity", "qty", "position"),
-    }
-    table = _Holdings(path=source).read(roles)
-    shares = pd.Series(table.numbers("shares"), index=table.text("asset"))
+    table = stack(tables)
+    table.refuse(table.text("asset").codes < 0, "asset", "is not allowed here. Fill it in.")
+    shares = pd.Series(table.numbers("shares"), index=np.asarray(table.text("asset")))
     if shares.isna().any():
         blank = listing(shares.index[shares.isna()])
         raise DataError(f"The holdings give no number of shares for {blank}. Write 0 for none.")
-    return shares.groupby(level=0).sum()
+    return shares
 
 
 def make_orders(
     market: Market, weights: pd.DataFrame, held: "pd.Series[float]", capital: float, lot: int
 ) -> pd.DataFrame:
     """Orders at the last close as quoted. Targets are rounded towards zero to whole lots."""
-    held = held[held != 0]
-    if unknown := [asset for asset in held.index if asset not in market.assets]:
+    held, find = held[held != 0], name_finder(market.assets)
+    found = [find(name, name.removeprefix("'")) for name in held.index]  # as `write_csv` escapes
+    if unknown := [name for name, asset in zip(held.index, found, strict=True) if asset < 0]:
         raise DataError(
             f"The holdings name {listing(unknown)}, which the price data lacks. Correct the names, "
             f"or leave those positions out. {suggest(unknown[0], market.assets).split('Choose')[0]}"
         )
+    held = held.groupby(np.array(market.assets, object)[found]).sum()
     wanted = weights.set_index("asset")["weight"]
     assets = wanted.index.union(held.index)
     closes = market["close"][:, pd.Index(market.assets).get_indexer(assets)]

@@ -3,6 +3,8 @@
 import numpy as np
 
 from qframe.audit import refuse_leaks
+from qframe.blame import blame
+from qframe.components.cost import Rates
 from qframe.errors import DataError
 from qframe.fitting.fitter import Compute
 from qframe.ledger import backtest, cost_rates
@@ -11,6 +13,7 @@ from qframe.market import Market
 from qframe.outcome import Outcome
 from qframe.portfolio import decide
 from qframe.samples import build_samples
+from qframe.sizing import size_measure
 from qframe.strategy import Strategy
 from qframe.walkforward import Plan, make_plan, walk_forward
 
@@ -26,8 +29,7 @@ def execute(strategy: Strategy, compute: Compute, loaded: Loaded | None = None) 
     progress.stage("Computing features")
     samples = build_samples(strategy, market)
     plan = make_plan(strategy, market, samples)
-    check_period(market, plan)
-    rates = cost_rates(strategy.costs, market)
+    rates = check_tradable(strategy, market, plan)
     forecast = walk_forward(strategy, plan, compute)
     progress.stage("Backtesting")
     decisions = decide(strategy, market, plan, forecast)
@@ -44,14 +46,19 @@ def execute(strategy: Strategy, compute: Compute, loaded: Loaded | None = None) 
     )
 
 
-def check_period(market: Market, plan: Plan) -> None:
-    """Refuse a traded period that is empty, or that the benchmark does not cover."""
+def check_tradable(strategy: Strategy, market: Market, plan: Plan) -> list[Rates]:
+    """Refuse what would fail only after training, and return the cost models' rates."""
     dates = market.calendar.dates[plan.first_bar : plan.last_bar + 1]
     if len(dates) < 2:
         raise DataError(
             f"schedule: the traded period from {plan.start} has fewer than two bars of prices."
         )
     check_benchmark(market, plan)
+    with blame("portfolio", strategy.portfolio):
+        size_measure(strategy.portfolio, market, plan.splitter.samples.rows.take(slice(0)))
+    if strategy.trading.price_limit is not None and "close" not in market.fields:
+        raise DataError("trading.price_limit needs closes as quoted, which the price data lacks.")
+    return cost_rates(strategy.costs, market)
 
 
 def check_benchmark(market: Market, plan: Plan) -> None:

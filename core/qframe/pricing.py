@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
+import pandas as pd
 
-from qframe.arrays import Floats, Ints
+from qframe.arrays import Bools, Floats, Ints
 from qframe.calendar import NEVER, Calendar
 from qframe.data import Note, Quotes, check_panel_size
 from qframe.errors import DataError
@@ -13,11 +14,12 @@ from qframe.market import Field, Market
 from qframe.screen import screen_prices
 from qframe.settings import Screen
 
+_PANELS = ("returns", "adjusted", *get_args(Field))
+
 
 def price_market(quotes: Quotes, rules: Screen) -> tuple[Market, list[Note]]:
     """A market of prices alone, and the screen's notes."""
     quotes = _in_name_order(quotes)
-    calendar = Calendar(quotes.dates)
     prices = quotes.close if quotes.adjusted is None else quotes.adjusted
     notes: list[Note] = []
     if quotes.returns is not None:
@@ -26,6 +28,12 @@ def price_market(quotes: Quotes, rules: Screen) -> tuple[Market, list[Note]]:
         index, notes = screen_prices(quotes, prices, rules)
     else:
         raise DataError("The source gave no returns, adjusted prices or closes.")
+    if (stray := _stray_dates(index, rules.stray_share)).any():
+        dropped = tuple(map(str, quotes.dates[stray][::-1]))
+        notes.append(Note("Dates with hardly any prices dropped", len(dropped), dropped[:10]))
+        quotes, index = _select(quotes, ~stray, slice(None)), index[~stray]
+        prices = None if prices is None else prices[~stray]
+    calendar = Calendar(quotes.dates)
     delisted = _delisting_bars(quotes, calendar, index)
     index[np.arange(len(calendar))[:, None] > delisted] = np.nan
     unpriced = np.isnan(index)
@@ -68,15 +76,34 @@ def _in_name_order(quotes: Quotes) -> Quotes:
         raise DataError(f"There are {shape[0]} dates and {shape[1]} assets: too few to trade.")
     if (np.diff(dates).astype(int) <= 0).any() or len(set(quotes.assets)) < shape[1]:
         raise DataError("The source must give ascending dates, and no date or asset twice.")
+    for name in _PANELS:
+        if (panel := getattr(quotes, name)) is not None and panel.shape != shape:
+            raise DataError(f"The source's {name} has shape {panel.shape}, not {shape}.")
     order = sorted(range(shape[1]), key=quotes.assets.__getitem__)
     columns = slice(None) if order == list(range(shape[1])) else order
-    panels: dict[str, Any] = {}
-    for name in ("returns", "adjusted", *get_args(Field)):
-        if (panel := getattr(quotes, name)) is not None:
-            if panel.shape != shape:
-                raise DataError(f"The source's {name} has shape {panel.shape}, not {shape}.")
-            panels[name] = np.ascontiguousarray(panel[:, columns])
-    return replace(quotes, dates=dates, assets=tuple(quotes.assets[i] for i in order), **panels)
+    return _select(replace(quotes, dates=dates), slice(None), columns)
+
+
+def _select(quotes: Quotes, bars: Bools | slice, assets: list[int] | slice) -> Quotes:
+    panels: dict[str, Any] = {
+        name: np.ascontiguousarray(panel[bars][:, assets])
+        for name in _PANELS
+        if (panel := getattr(quotes, name)) is not None
+    }
+    names = tuple(np.array(quotes.assets, object)[assets])
+    return replace(quotes, dates=quotes.dates[bars], assets=names, **panels)
+
+
+def _stray_dates(index: Floats, share: float) -> Bools:
+    """Dates such as one ticker's Saturday row, on which a rule would sell everything else.
+
+    Each is judged against the five dates before it. A move on one counts at the next price.
+    """
+    priced = pd.Series(np.count_nonzero(~np.isnan(index), axis=1))
+    most = share * priced.rolling(5, min_periods=1).median().shift()
+    stray = ((priced <= most) & (most >= 1)).to_numpy(copy=True)
+    stray[stray] = ~(index[stray] <= 0).any(axis=1)  # a total loss has no next price
+    return stray
 
 
 def _compound(returns: Floats) -> Floats:

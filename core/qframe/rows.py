@@ -4,9 +4,11 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from qframe.arrays import Array, Bools, Ints, ReadOnly
+from qframe.errors import StrategyError, listing
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,13 +33,18 @@ class Rows(ReadOnly):
     """For announcements, the position in `market.earnings`."""
     closed: Ints | None = None
     """For announcements, the mark at which the trade ends."""
+    axes: "tuple[pd.Index[Any], pd.Index[Any]] | None" = None
+    """The market's dates and assets, against which `at` checks what it is given."""
 
     def __len__(self) -> int:
         return len(self.asset)
 
     def at(self, panel: ArrayLike) -> Array:
-        """Each row's value in a bars x assets array or frame, or in one series of bars."""
-        values = np.asarray(panel)
+        """Each row's value in a bars x assets array, or in one series of bars.
+
+        A frame or Series is matched by its dates and names. What it lacks is missing.
+        """
+        values = np.asarray(panel) if self.axes is None else _aligned(panel, *self.axes)
         bar = self.bar if self.event is None else self.bar.clip(0, len(values) - 1)
         picked: Array = values[bar] if values.ndim == 1 else values[bar, self.asset]
         if self.event is None:
@@ -46,5 +53,30 @@ class Rows(ReadOnly):
 
     def take(self, which: Ints | Bools | slice) -> Self:
         """A selection of the rows."""
-        arrays: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{k: v[which] for k, v in arrays.items() if v is not None})
+        parts: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}
+        parts = {k: v[which] for k, v in parts.items() if isinstance(v, np.ndarray)}
+        return replace(self, **parts)
+
+
+def _aligned(panel: Any, *axes: "pd.Index[Any]") -> Array:
+    if isinstance(panel, pd.DataFrame | pd.Series):
+        blank = False if np.all(panel.dtypes == np.dtype(bool)) else np.nan
+        for side, given, wanted in zip(("index", "columns"), panel.axes, axes, strict=False):
+            if given.dtype.kind == "i":  # a frame made from a bare array is labelled by position
+                wanted = pd.RangeIndex(len(wanted))
+            if given.equals(wanted):
+                continue
+            if not given.is_unique or (len(given) and not given.isin(wanted).any()):
+                raise StrategyError(
+                    f"rows.at needs dates down and assets across, each once, as `market.frame` "
+                    f"gives them. It was given the {side} {listing(map(str, given[:4]), 3)}."
+                )
+            options: dict[str, Any] = {side: wanted, "fill_value": blank}
+            panel = panel.reindex(**options)
+    values, shape = np.asarray(panel), tuple(map(len, axes))
+    if values.shape not in (shape, shape[:1]):
+        raise StrategyError(
+            f"rows.at was given the shape {values.shape}, but the market's bars x assets are "
+            f"{shape}. Keep a row for every bar, with NaN where there is no value."
+        )
+    return values

@@ -1,7 +1,7 @@
 """Samples: one row for each decision, with its features and its label."""
 
 from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from qframe.calendar import close_of
 from qframe.components.feature import Feature, Scale
 from qframe.components.label import Label, Labels
 from qframe.cross_section import across_sections
-from qframe.errors import DataError, StrategyError
+from qframe.errors import DataError, StrategyError, listing
 from qframe.market import Market
 from qframe.rows import Rows
 from qframe.strategy import Strategy
@@ -51,6 +51,7 @@ def build_samples(strategy: Strategy, market: Market) -> Samples:
     numeric: dict[str, Floats] = {}
     scales: list[Scale] = []
     codes: list[Ints] = []
+    texts: list[str] = []
     for number, feature in enumerate(strategy.features):
         with blame(f"features.{number}", feature):
             columns = compute_feature(feature, market, rows)
@@ -58,12 +59,15 @@ def build_samples(strategy: Strategy, market: Market) -> Samples:
                 raise DataError("it has no value for any row. Check its window, dates and names.")
         for name in list(columns):
             if columns[name].dtype == object:
+                texts.append(repr(name))
                 codes.append(pd.factorize(columns.pop(name), sort=True)[0])
             else:
                 numeric[column_name(name, number, numeric)] = columns.pop(name)
                 scales.append(feature.scale)
     if not numeric:
-        raise StrategyError("features: at least one numeric feature is needed.")
+        raise StrategyError(
+            f"features: at least one must be numeric, but every column is text: {listing(texts)}."
+        )
     names = tuple(numeric)
     values = np.empty((len(rows), len(names)), np.float32)
     for position, name in enumerate(names):
@@ -87,10 +91,10 @@ def build_rows(strategy: Strategy, market: Market) -> tuple[Rows, Bools]:
         raise DataError("trading: this strategy trades at the open, but the prices have no opens.")
     layout = _announcement_rows if strategy.per_announcement else _bar_rows
     parts = layout(market, strategy.timing)
-    rows = Rows(eligible=np.empty(0, bool), **parts)
+    rows = Rows(eligible=np.empty(0, bool), axes=market.axes, **parts)
     filtered = rows.at(passes_filters(market, strategy.universe))
     eligible = filtered if market.members is None else filtered & rows.at(market.members)
-    return Rows(eligible=eligible, **parts), filtered
+    return replace(rows, eligible=eligible), filtered
 
 
 def schedule_dates(market: Market, rows: Rows) -> Dates:

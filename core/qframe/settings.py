@@ -113,6 +113,9 @@ class Screen(Options):
     """A lasting move beyond this multiple is a break in the series, with zero return."""
     break_below: float = Field(0.01, gt=0, lt=1)
     """So is a lasting move below this multiple."""
+    stray_share: float = Field(0.1, ge=0, lt=1)
+    """A date on which at most this share of the usual number of assets has a price is no trading
+    day, and is dropped. It applies to vendor returns too. 0 keeps every date."""
     suspect: float = Field(0.4, gt=0, lt=1)
     """The report also shows the result without one-bar falls this deep and rises that undo one."""
 

@@ -1,7 +1,9 @@
 """What a portfolio rule is given: out-of-sample predictions, ready to rank."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -57,10 +59,24 @@ class Signals(ReadOnly):
     def rank(self) -> Ints:
         """Each row's place in its section: 0 for the highest prediction, ties by asset name."""
         rank = np.empty(len(self), np.int32)
-        starts = run_starts(self.section)
-        for start, stop in zip(starts, [*starts[1:], len(self)], strict=False):
-            rank[start:stop][_highest_first(self.prediction[start:stop])] = np.arange(stop - start)
+        for order in self._orders():
+            rank[order] = np.arange(len(order))
         return rank
+
+    @cached_property
+    def shared_rank(self) -> Floats:
+        """As `rank`, but rows with equal predictions share the mean of their places."""
+        rank = np.empty(len(self), np.float32)
+        for order in self._orders():
+            firsts = run_starts(self.prediction[order])
+            ties = np.diff(firsts, append=len(order))
+            rank[order] = np.repeat(firsts + (ties - 1) / 2, ties)
+        return rank
+
+    def _orders(self) -> Iterator[Ints]:
+        """Each section's rows, from the highest prediction down."""
+        for start, stop in pairwise([*run_starts(self.section), len(self)]):
+            yield start + _highest_first(self.prediction[start:stop])
 
     def equal_weights(self, picked: Bools, total: float = 1.0) -> Floats:
         """Share `total` equally among the rows picked at each decision time."""

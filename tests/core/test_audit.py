@@ -80,6 +80,10 @@ def rule(formula):
     return strategy(PRICES, portfolio=Rule(formula=formula))
 
 
+def last_of(period, close):
+    return close.groupby(close.index.to_period(period)).transform("last")
+
+
 def filled_backward(events, rows):
     revenue = pd.Series(events.reported["revenue"]).groupby(events.asset).bfill().to_numpy()
     return revenue[events.latest(rows.asset, rows.decided)]
@@ -89,6 +93,9 @@ LEAKS = {
     "negative shift": (feature(lambda close: close.shift(-1)), "features.0"),
     "centred window": (feature(lambda close: close.rolling(5, center=True).mean()), "features.0"),
     "full-sample scaling": (feature(lambda close: close / close.std()), "features.0"),
+    "the week's last close": (feature(lambda close: last_of("W", close)), "features.0"),
+    "the month's last close": (feature(lambda close: last_of("M", close)), "features.0"),
+    "scaled by the first months": (feature(lambda close: close / close[:99].mean()), "features.0"),
     "backward fill": (feature(lambda close: close.bfill()), "features.0"),
     "interpolation": (feature(lambda close: close.interpolate()), "features.0"),
     "survivors only": (feature(lambda close: close * close.iloc[-1].notna()), "features.0"),

@@ -155,3 +155,16 @@ def test_the_calendar_finds_its_frequency_and_continues_it(dates, per_year):
     calendar = qframe.Calendar(whole[10:50])
     assert calendar.per_year == per_year
     np.testing.assert_equal(calendar.date_of(np.arange(-10, 50)), whole)
+
+
+def test_one_tickers_stray_date_is_dropped_and_its_move_is_kept():
+    closes = random_quotes(12, 20, gaps=0).close.copy()
+    closes[6, 1:] = NAN
+    loaded = load_market(strategy(quotes(closes)))
+    assert loaded.market.calendar.dates.tolist() == np.delete(quotes(closes).dates, 6).tolist()
+    np.testing.assert_allclose(loaded.market.returns[6], closes[7] / closes[5] - 1)
+    assert [(n.what, n.count) for n in loaded.notes["prices"]] == [
+        ("Dates with hardly any prices dropped", 1)
+    ]
+    kept = strategy(quotes(closes), screen=qframe.Screen(stray_share=0))
+    assert len(load_market(kept).market.calendar) == 12

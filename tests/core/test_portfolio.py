@@ -13,10 +13,11 @@ import qframe
 from qframe.signals import _highest_first
 from qframe.sizing import resize
 from qframe_plugins.features.prices import Return
+from qframe_plugins.models.passthrough import Passthrough
 from qframe_plugins.rules.median_rank import MedianRank
 from qframe_plugins.rules.quantile import Quantile
 from studies import planned
-from support import outcome, random_quotes, strategy
+from support import outcome, quotes, random_quotes, strategy
 
 
 def sectors(prices, count):
@@ -149,3 +150,26 @@ def test_cross_sectional_steps_work_within_each_date_and_group(step, expected):
 def test_ranking_equals_a_stable_sort(values):
     values = np.array(values, np.float32)
     assert _highest_first(values).tolist() == np.argsort(-values, kind="stable").tolist()
+
+
+@pytest.mark.parametrize(
+    ("flags", "ties", "held"),
+    [
+        ([0, 0, 0, 0, 0, 0, 0, 1], "together", ["A07"]),
+        ([0, 0, 0, 0, 1, 1, 1, 1], "together", ["A04", "A05", "A06", "A07"]),
+        ([1] * 8, "together", []),
+        ([0, 0, 0, 0, 0, 0, 0, 1], "by_name", ["A00", "A01", "A07"]),
+    ],
+)
+def test_a_quantile_holds_all_or_none_of_the_assets_that_tie(flags, ties, held):
+    prices = quotes([[1] * 8, np.add(flags, 1), np.add(flags, 1)])
+    rule = Quantile(side="long", ties=ties)
+    weights = outcome(strategy(prices, model=Passthrough(), portfolio=rule)).weights
+    assert weights["asset"][weights["date"] == prices.dates[1]].tolist() == held
+
+
+def test_a_missing_size_is_refused_before_training():
+    with pytest.raises(qframe.DataError, match="no capitalisation"):
+        qframe.check(
+            strategy(quotes(np.eye(9) + 1), portfolio=Quantile(weighting="capitalisation"))
+        )

@@ -127,3 +127,39 @@ def test_the_command_writes_weights_with_their_dates(tmp_path):
     assert weights["weight"].abs().tolist() == [0.05] * 20
     assert weights.iloc[0, 2:].tolist() == ["2015-03-06", "2015-03-06", "close"]
     assert "outside the prices" in cli("predict", path, "--as-of", "2031-01-01").stderr
+
+
+@pytest.mark.parametrize(
+    ("holdings", "held"),
+    [
+        ("asset,shares\n", {}),
+        ("asset,shares\n'=1+1,5\nb,7\n", {"=1+1": 5, "B": 7}),
+        ({"B": 7}, {"B": 7}),
+    ],
+    ids=["all cash", "as qframe or a person writes names", "a dict"],
+)
+def test_holdings_as_people_give_them(holdings, held, tmp_path):
+    prices = quotes([[10, 10, 10], [8, 12.5, 10.1]], assets=["=1+1", "B", "C"])
+    if isinstance(holdings, str):
+        (tmp_path / "held.csv").write_text(holdings)
+        holdings = tmp_path / "held.csv"
+    orders = qframe.predict(strategy(prices), holdings=holdings, capital=1000).orders
+    assert orders.set_index("asset")["held"].to_dict() == {"=1+1": 0, "B": 0} | held
+
+
+def test_incomplete_and_outdated_data_is_named():
+    closes = random_quotes(60, 10, gaps=0).close.copy()
+    assert qframe.predict(strategy(quotes(closes))).notices == ()
+    closes[-1, :5] = np.nan
+    prices = quotes(closes)
+    values = pd.DataFrame({"date": prices.dates[:5], "rate": np.arange(5.0)})
+    incomplete, outdated = qframe.predict(
+        strategy(prices, {"macro": qframe.Observations(values=values)})
+    ).notices
+    assert incomplete.startswith(f"5 of 10 assets have no price on {prices.dates[-1]}")
+    assert outdated.startswith(f"macro.rate has had no new value since {prices.dates[4]}")
+
+
+def test_an_ambiguous_date_is_refused():
+    with pytest.raises(qframe.StrategyError, match="2024-01-31"):
+        qframe.predict(strategy(PRICES), as_of="01/06/2020")

@@ -102,3 +102,8 @@ def test_one_variable_with_assets_across(load):
 def test_doubtful_tables_are_refused(load, text, message):
     with pytest.raises(qframe.DataError, match=message):
         load(text)
+
+
+def test_true_and_false_are_numbers(load):
+    table = load("date,asset,buy\n2024-01-02,A,TRUE\n2024-01-02,B,False\n2024-01-02,C,\n")
+    assert table.values["buy"].fillna(-1).tolist() == [1, 0, -1]

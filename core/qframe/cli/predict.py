@@ -50,9 +50,14 @@ def predict(
     if out is None:
         trade.save(out := fresh_folder(f"{file.stem}-predict"))
     show_title(strategy)
-    say(f"Data to {trade.as_of}. Trade at the {trade.trade_at} of {trade.trade_date}.")
+    when = f"at the {trade.trade_at} of {trade.trade_date}"
     if trade.next_decision:
-        say(f"These are the last weights chosen. The next decision is on {trade.next_decision}.")
+        say(f"Data to {trade.as_of}. No decision is due until {trade.next_decision}.")
+        say(f"These are the last weights chosen, for the trade {when}.")
+    else:
+        say(f"Data to {trade.as_of}. Trade {when}.")
+    for notice in trade.notices:
+        say(notice, bold=True)
     weights = trade.weights.set_index("asset")["weight"].sort_values(ascending=False, kind="stable")
     if not len(weights):
         say("  Hold cash.")

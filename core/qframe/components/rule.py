@@ -30,8 +30,9 @@ class PortfolioRule(Component):
     """How each side's weight is shared among its picks."""
     volatility_window: int = Field(60, ge=3)
     """The bars of returns behind `inverse_volatility`."""
-    max_weight: float | None = Field(None, gt=0)
-    """The most that one asset may be of equity. What no other pick can take stays in cash."""
+    max_weight: float | None = Field(None, gt=0, le=1)
+    """The most that one asset may be of equity: 0.05 is 5%. What no other pick can take stays in
+    cash."""
 
     @model_validator(mode="after")
     def _check_timing(self) -> Self:

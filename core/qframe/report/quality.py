@@ -7,6 +7,7 @@ import pandas as pd
 
 from qframe.arrays import Floats, Ints
 from qframe.calendar import NEVER, close_of, open_of
+from qframe.freshness import stale_columns
 from qframe.market import Market
 from qframe.outcome import Outcome
 from qframe.report.series import PERFORMANCE_FORMATS, bar_name, dividend_caveat, side_by_side
@@ -32,6 +33,7 @@ def quality_section(outcome: Outcome) -> Section:
         )
     if not outcome.loaded.screened:
         blocks.append("The returns are the vendor's own, so they were not screened for bad prices.")
+    blocks += stale_columns(market, outcome.plan.last_bar)
     blocks += [*_suspect_jumps(outcome), *_coverage(outcome), _notes(outcome)]
     return Section("data", "Data quality", blocks)
 

@@ -175,8 +175,6 @@ def _cost_problems(strategy: Strategy, market: Market) -> _Problems:
         rate: Floats = np.asarray(getattr(rates, term))
         if rate.min() < 0:
             yield f"Its {term} rate falls to {rate.min():g}. A cost is positive on either side."
-        if term in ("buy", "sell") and rate.max() >= 1:
-            yield f"Its {term} rate reaches {rate.max():g}. Rates are fractions: 5 bps is 0.0005."
     if digest(rates) != digest(again):
         yield _NOT_REPEATABLE
 

@@ -36,7 +36,7 @@ class _PriceFeature(qframe.Feature):
             part = rows.take(slice(start, stop))
             with np.errstate(all="ignore"):
                 block = self.formula(np.asfortranarray(panel[:, first : first + width], float))
-                column[start:stop] = replace(part, asset=part.asset - first).at(block)
+                column[start:stop] = replace(part, asset=part.asset - first, axes=None).at(block)
         column[np.isinf(column)] = np.nan
         return {self.name: column}
 

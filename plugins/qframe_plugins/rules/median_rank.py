@@ -11,7 +11,8 @@ from qframe_plugins.rules._ranked import RankedRule
 class MedianRank(RankedRule):
     """Long the k highest predictions and short the k lowest, in equal weights.
 
-    With fewer than 2k assets, each leg takes half. Source: Fischer and Krauss (2018).
+    With fewer than 2k assets, each leg takes half. Ties break by asset name, so for a signal with
+    few values, such as a flag or a rating, use `quantile`. Source: Fischer and Krauss (2018).
     """
 
     name = "median_rank"

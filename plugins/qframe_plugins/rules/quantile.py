@@ -1,6 +1,6 @@
 """The top and bottom quantiles."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -24,6 +24,9 @@ class Quantile(RankedRule):
     """The quantile above which assets are bought; 0.9 is the top decile."""
     short_below: float = Field(0.3, gt=0, lt=1)
     """The quantile below which they are sold short."""
+    ties: Literal["together", "by_name"] = "together"
+    """Equal predictions share their mean place, so that all or none of them are held. `by_name`
+    fills each leg in the order of the assets' names instead."""
 
     @model_validator(mode="after")
     def _legs_apart(self) -> Self:
@@ -33,7 +36,7 @@ class Quantile(RankedRule):
 
     def ends(self, signals: Signals) -> tuple[Bools, Bools]:
         highest = signals.size - 1
-        place = highest - signals.rank
+        place = highest - (signals.shared_rank if self.ties == "together" else signals.rank)
         return (
             place > self.long_above * highest + _ROUNDING,
             place < self.short_below * highest - _ROUNDING,

@@ -52,10 +52,11 @@ def read_prices(sheet: Sheet, columns: Mapping[str, str]) -> Table:
             return table
         ticker = _FILE_ENDING.sub("", sheet.stem, count=1) or sheet.stem
         return one_row_a_date(table, "date").with_text("asset", ticker)
-    if not _is_wide(sheet, header):
+    if doubt := _why_not_wide(sheet, header):
         raise qframe.DataError(
             f"{sheet.name} has no column 'close', and is not a table of closes alone with names "
-            'across. If the close has another header, say which: columns = { close = "HEADER" }. '
+            f"across, since {doubt}. If the close has another header, say which: "
+            'columns = { close = "HEADER" }. '
             f"{qframe.suggest('close', filter(None, header.cells))}"
         )
     return read_wide(sheet, header, "close")
@@ -83,16 +84,18 @@ def one_row_a_date(table: Table, *keys: str) -> Table:
         ) from None
 
 
-def _is_wide(sheet: Sheet, header: Header) -> bool:
+def _why_not_wide(sheet: Sheet, header: Header) -> str | None:
     # LOW and OPEN are tickers too, so only the other fields show that a close is missing.
-    if len(header.cells) < 30 and {"asset", "high", "volume"} & header.roles.keys():
-        return False
+    for role in ("asset", "high", "volume") if len(header.cells) < 30 else ():
+        if role in header.roles:
+            name = header.cells[header.roles[role].at or 0]
+            return f'{name!r} reads as its {role} (if that is a ticker, use = "datastream_ri")'
     rows = [row for row in sheet.top[header.row + 1 :] if any(row)][:3]
     places = [at for at, name in enumerate(header.cells) if name and at != header.roles["date"].at]
-    return bool(places) and not any(
-        rows and all(row[at] and not (is_number(row[at]) or is_missing(row[at])) for row in rows)
-        for at in places
-    )
+    for at in places if rows else ():
+        if all(row[at] and not (is_number(row[at]) or is_missing(row[at])) for row in rows):
+            return f"{header.cells[at]!r} holds text"
+    return None if places else "it has only dates"
 
 
 def _by_field_and_ticker(sheet: Sheet, columns: Mapping[str, str]) -> Table | None:

@@ -72,7 +72,7 @@ class Ohlcv(BundledSource):
             # Yahoo ends with the latest quote, which supersedes the bar that is under way.
             superseded = np.flatnonzero(moved[:-1] >= moved[1:])
             kept, dates = np.delete(kept, superseded), np.delete(moved, superseded)
-        if len(kept) < len(closed):
+        if len(kept) < len(panel.dates):
             panels = {role: values[kept] for role, values in panels.items()}
         return qframe.Quotes(
             dates=dates,

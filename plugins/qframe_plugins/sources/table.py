@@ -29,6 +29,7 @@ from qframe_plugins.sources._price_layouts import one_row_a_date, read_wide
 
 _KEYS = ("date", "asset", "available")
 _PERIOD_HEADERS = ("observation date", "period", "period end", "month", "quarter", "year")
+_FLAGS = {"true": 1, "false": 0}
 _NO_TEXT = r"#n/a.*|n/a|nan|null"
 """Not `NA`, which can be North America."""
 
@@ -87,7 +88,7 @@ class UserTable(BundledSource):
         if numeric := {role for role in table.columns if self._holds_numbers(table, role)}:
             table = self._read(sheets, numeric)
         table = _one_row_each(table)
-        frame = table.frame()
+        frame = _with_flags_as_numbers(table)
         known = frame.get("available", frame["date"])
         late = known - known.dt.normalize() >= pd.Timedelta(f"{self.market_close:%H:%M:%S}")
         frame["date"] = self._period_ends(frame["date"].dt.normalize(), table)
@@ -191,6 +192,16 @@ class UserTable(BundledSource):
 def _mostly_numbers(cells: Sequence[str]) -> bool:
     filled = [cell for cell in cells if cell and not is_missing(cell)]
     return bool(filled) and 2 * sum(map(is_number, filled)) >= len(filled)
+
+
+def _with_flags_as_numbers(table: Table) -> pd.DataFrame:
+    """The table's frame, with columns of true and false as 1 and 0."""
+    frame = table.frame()
+    for role in frame.columns.difference(list(_KEYS)):
+        spellings = getattr(table.columns[role], "categories", [])
+        if len(spellings) and {cell.lower() for cell in spellings} <= _FLAGS.keys():
+            frame[role] = frame[role].str.lower().map(_FLAGS).astype(float)
+    return frame
 
 
 def _one_row_each(table: Table) -> Table:
