@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -82,11 +83,9 @@ def watched(name: str, path: Path, changes: dict) -> tuple[dict, float]:
     command = [sys.executable, __file__, "measure", name, json.dumps(changes)]
     process, peak = psutil.Popen(command, stdout=subprocess.PIPE, env=environment), 0
     while process.poll() is None:
-        try:
+        with suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
-        except psutil.NoSuchProcess:
-            pass
         time.sleep(0.05)
     return json.loads(process.stdout.read()), peak / 1e9
 
@@ -96,6 +95,7 @@ def main(folds: bool) -> None:
         files = {assets: Path(folder, f"crsp{assets}.csv") for assets in (500, 5000)}
         for assets, path in files.items():
             write_crsp(path, assets)
+        watched("reversal", files[500], {})  # so that Numba's compiling counts for neither
         (usual, usual_peak), (large, peak) = (watched("reversal", p, {}) for p in files.values())
         del usual["Starting"], large["Starting"]
         for spent in (usual, large):

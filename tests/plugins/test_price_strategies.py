@@ -94,3 +94,15 @@ def test_momentum_matches_pandas_and_crashes_in_spring_2009(real_data):
         before = expected.index
     assert compared > 60
     assert (1 + result.returns.loc["2009-03-09":"2009-05-31", "net"]).prod() < 0.7
+
+
+@pytest.mark.parametrize(("overlapping", "r2"), [(True, 0.788), (False, -0.013)])
+def test_linear_regression_fits_only_the_label_that_overlaps(real_data, overlapping, r2):
+    changes = {
+        "data.prices.path": real_data / "kaggle_all_stocks_5yr.csv.gz",
+        "label.overlapping": overlapping,
+    }
+    result = outcome(qframe.load_strategy(STRATEGIES / "lifa_linear.toml", set=changes))
+    rows = result.predictions.dropna()
+    error = ((rows["prediction"] - rows["label"]) ** 2).mean()
+    assert 1 - error / rows["label"].var() == pytest.approx(r2, abs=0.01)

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
-from itertools import islice
+from itertools import islice, starmap
 
 import numpy as np
 from loky import cpu_count
@@ -66,10 +66,8 @@ class Fitter:
     def answers(self, requests: Sequence[tuple[Model, Fold]], stage: str) -> list[Answer]:
         """Out-of-sample predictions for each request, in order."""
         self.compute.progress.stage("Looking in the cache")
-        keys, sizes = [], []
-        for request in requests:
-            keys.append(self._keys(job := self._job(*request)))
-            sizes.append(len(job.train))
+        known = [(self._keys(job), len(job.train)) for job in starmap(self._job, requests)]
+        keys, sizes = zip(*known, strict=True)
         stored = [self.cache.get("predictions", key) for _, key in keys]
         answers = {i: pickle.loads(content) for i, content in enumerate(stored) if content}
         missing = [i for i in range(len(requests)) if i not in answers]
