@@ -13,8 +13,8 @@ from qframe_plugins.models.torch._examples import gather
 from qframe_plugins.models.torch._layers import Categories, join
 from qframe_plugins.models.torch.base import TorchModel
 
-_BATCH = 256
-"""Prediction batches all have this size, so that rounding does not depend on the other rows."""
+_NARROW = 128
+"""Up to this many numbers in a row's windows, calls cost more than sums, so batches are longer."""
 _EXPLAINED = 4096
 """At most this many test rows, evenly spaced, go into heat maps."""
 
@@ -35,6 +35,8 @@ class Members(nn.Module):
             join(networks)
         self.categories, self.network = categories[0], networks[0]
         self.model, self.count, self.steps = model, len(seeds), inputs.lookback
+        # Prediction batches all have one size, so that rounding does not depend on the other rows.
+        self.batch = 1024 if self.count * self.steps * features <= _NARROW else 256
         self.device = torch.device(model.device)
         self.to(self.device)
 
@@ -59,11 +61,11 @@ class Members(nn.Module):
         """Members x rows: the output at the end of each row's window."""
         self.eval()
         inputs = replace(inputs, lookback=self.steps)
-        outputs = torch.empty(self.count, len(inputs) + _BATCH)
-        for start in range(0, len(inputs), _BATCH):
-            which = np.minimum(np.arange(start, start + _BATCH), len(inputs) - 1)
+        outputs = torch.empty(self.count, len(inputs) + self.batch)
+        for start in range(0, len(inputs), self.batch):
+            which = np.minimum(np.arange(start, start + self.batch), len(inputs) - 1)
             output = self(inputs, np.tile(which, (self.count, 1)))
-            outputs[:, start : start + _BATCH] = output[:, :, -1]
+            outputs[:, start : start + self.batch] = output[:, :, -1]
         return outputs[:, : len(inputs)]
 
 
