@@ -1,5 +1,7 @@
 """The `qframe` command. Heavy modules are imported inside commands, so that help is instant."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import Any
@@ -18,6 +20,9 @@ from qframe.errors import QframeError
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+        # Searching the libraries' own objects for cycles takes a tenth of a short command.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(context)
         except QframeError as error:
