@@ -34,7 +34,8 @@ def read_holdings(source: Holdings | None) -> "pd.Series[float]":
         source = pd.DataFrame(list(source.items()), columns=["asset", "shares"])
     tables = []
     for sheet in () if source is None else _Holdings(path=source).sheets():
-        header = sheet.find(_ROLES).require(sheet.name)
+        if (header := sheet.find(_ROLES)).absent:
+            raise DataError(f"{sheet.name} needs the headers asset and shares.")
         if any(map(any, sheet.top[header.row + 1 :])):  # an account that is all cash has no rows
             tables.append(sheet.read(header.roles, header.row + 1))
     if not tables:
