@@ -69,8 +69,9 @@ class AboveMedian(qframe.Label):
         returns = market.return_between(rows.asset, rows.traded, known)
         panel = np.full(market.total_return.shape, np.nan)
         panel[rows.bar, rows.asset] = np.where(rows.eligible, returns, np.nan)
-        priced = (row[~np.isnan(row)] for row in panel)
-        median = np.array([np.median(row) if len(row) else np.nan for row in priced])
+        panel.sort(axis=1)  # NaN goes last; np.nanmedian is ten times slower
+        bars, count = np.arange(len(panel)), np.count_nonzero(~np.isnan(panel), axis=1)
+        median = (panel[bars, (count - 1) // 2] + panel[bars, count // 2]) / 2
         returns -= median[rows.bar]
         # Equal returns can differ in their last bits after dividing by different bases.
         return Labels(np.where(np.isnan(returns), np.float32("nan"), returns > 1e-12), known)
