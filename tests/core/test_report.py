@@ -218,7 +218,8 @@ def test_survivorship_notes_and_coverage():
 def test_a_skipped_fold_is_listed_with_its_reason():
     close = PRICES.close.copy()
     close[100:200] = np.nan
-    ours = figures(run(support.quotes(close), schedule=qframe.Schedule(test="100 days")))["run"]
+    parts = {"schedule": qframe.Schedule(test="100 days"), "screen": qframe.Screen(stray_share=0)}
+    ours = figures(run(support.quotes(close), **parts))["run"]
     assert (ours["folds_run"], ours["folds_skipped"]) == (2, 1)
     assert ours["folds"][str(PRICES.dates[100])]["status"] == "skipped: no eligible rows to predict"
 

@@ -81,8 +81,9 @@ def test_momentum_matches_pandas_and_crashes_in_spring_2009(real_data):
     weights = result.weights.astype({"asset": str}).set_index(["date", "asset"])["weight"]
     tradable, before, compared = result.market.frame(result.market.tradable), [], 0
     for end, first, last in zip(ends, trades, trades[1:], strict=False):
-        ranks = signal.loc[end].dropna().astype("float32").rank(method="first", ascending=False)
-        top, bottom = ranks < ranks.quantile(0.1) - 1e-9, ranks > ranks.quantile(0.9) + 1e-9
+        ranks = signal.loc[end].dropna().astype("float32").rank()
+        share = (ranks - 1) / (len(ranks) - 1)
+        top, bottom = share > 0.9 + 1e-12, share < 0.1 - 1e-12
         expected = (top / top.sum() - bottom / bottom.sum())[top | bottom] / 2
         assert weights[first].to_dict() == pytest.approx(expected.to_dict())
         if tradable.loc[first, [*before, *expected.index]].all():  # no blocked trade this month

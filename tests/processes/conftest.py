@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -17,6 +18,9 @@ import qframe
 from qframe.fitting.fitter import Compute
 from qframe.pipeline import execute
 from support import random_quotes
+
+# Tests that run in the background inherit an ignored Ctrl-C, and would pass that on to commands.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Project:
