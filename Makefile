@@ -21,7 +21,7 @@ lint: .venv/.all
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.all .venv-peers/backtesters/.ready .venv-peers/qlib/.ready ## Measure every row of docs/benchmarks.md
+bench: .venv/.all .venv-peers/backtesters/.ready .venv-peers/qlib/.ready ## Measure qframe beside its baselines
 	$(BIN)/python benchmarks/all.py
 
 reference: .venv/.all ## Generate the reference and the schema from the classes

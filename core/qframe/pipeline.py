@@ -13,7 +13,6 @@ from qframe.market import Market
 from qframe.outcome import Outcome
 from qframe.portfolio import decide
 from qframe.samples import build_samples
-from qframe.sizing import size_measure
 from qframe.strategy import Strategy
 from qframe.walkforward import Plan, make_plan, walk_forward
 
@@ -54,8 +53,9 @@ def check_tradable(strategy: Strategy, market: Market, plan: Plan) -> list[Rates
             f"schedule: the traded period from {plan.start} has fewer than two bars of prices."
         )
     check_benchmark(market, plan)
-    with blame("portfolio", strategy.portfolio):
-        size_measure(strategy.portfolio, market, plan.splitter.samples.rows.take(slice(0)))
+    if strategy.portfolio.weighting == "capitalisation":
+        with blame("portfolio", strategy.portfolio):
+            market["capitalisation"]  # raises if the prices have none
     if strategy.trading.price_limit is not None and "close" not in market.fields:
         raise DataError("trading.price_limit needs closes as quoted, which the price data lacks.")
     return cost_rates(strategy.costs, market)
